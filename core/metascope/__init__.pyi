@@ -1,0 +1,13 @@
+from .errors import Cancelled as Cancelled
+from .errors import InputError as InputError
+from .graph.attributes import Column as Column
+from .graph.graph import Graph as Graph
+from .graph.graph import Nodes as Nodes
+from .graph.labels import Labels as Labels
+from .graph.labels import Split as Split
+from .graph.schema import Relation as Relation
+from .graph.schema import Schema as Schema
+from .metagraphs.explanation import explain_role as explain_role
+from .metagraphs.metagraph import Metagraph as Metagraph
+from .metagraphs.pattern import Link as Link
+from .metagraphs.pattern import Node as Node

@@ -1,0 +1,1 @@
+"""Attribute completion by bandit sampling (Wang, Kannan and Prasanna)."""

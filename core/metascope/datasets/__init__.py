@@ -1,0 +1,1 @@
+"""Samples, benchmark downloads and readers for users' files."""

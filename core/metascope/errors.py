@@ -1,0 +1,29 @@
+"""The exceptions that callers are meant to catch."""
+
+from collections.abc import Callable, Iterable
+from difflib import get_close_matches
+
+StopSignal = Callable[[], bool]
+"""Asked now and then during long work; answers True once the result is no longer wanted."""
+
+
+class InputError(ValueError):
+    """Bad input, with a message that a user can act on."""
+
+
+class Cancelled(Exception):
+    """The caller's stop signal ended the work before it had a result."""
+
+
+def raise_if_stopped(stop: StopSignal | None) -> None:
+    if stop is not None and stop():
+        raise Cancelled
+
+
+def unknown(what: str, given: str, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among ``known``, with the likeliest one if there is one."""
+    names = list(known)
+    close = get_close_matches(given, names, n=1)
+    listed = ", ".join(repr(name) for name in names[:12]) + (", …" if len(names) > 12 else "")
+    hint = f"Did you mean {close[0]!r}?" if close else f"Choose from {listed}." if names else ""
+    return InputError(f"There is no {what} {given!r}. {hint}".strip())

@@ -1,0 +1,1 @@
+"""Typed graphs: schema, nodes, attributes, labels and splits."""

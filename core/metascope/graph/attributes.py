@@ -1,0 +1,113 @@
+"""Node attributes: columns as the user gave them, and the one matrix that they encode to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+ColumnKind = Literal["number", "category", "text", "vector", "counts"]
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One attribute of one node type, with a row for each node.
+
+    ``values`` is a pandas Series for a number, category or text (missing values are NA),
+    a 2-D float array for a vector (a missing one is a row of NaN), and a SciPy sparse
+    array for word counts (a missing one is an empty row).
+    """
+
+    kind: ColumnKind
+    values: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Attributes:
+    """All columns of a node type side by side, each scaled to rows of about unit length.
+
+    ``terms`` names the matrix's columns in the user's words. ``present`` marks the nodes
+    that have any attribute; the other rows are zero.
+    """
+
+    matrix: sparse.csr_array
+    terms: tuple[str, ...]
+    present: np.ndarray
+
+
+def has_values(column: Column) -> np.ndarray:
+    """Which nodes have a value in the column."""
+    if column.kind == "counts":
+        return np.diff(sparse.csr_array(column.values).indptr) > 0
+    if column.kind == "vector":
+        return ~np.isnan(column.values).any(axis=1)
+    return column.values.notna().to_numpy()
+
+
+def encode(columns: Mapping[str, Column], size: int) -> Attributes:
+    blocks = [sparse.csr_array((size, 0))]
+    terms: list[str] = []
+    present = np.zeros(size, dtype=bool)
+    for name, column in columns.items():
+        block, names = _ENCODERS[column.kind](name, column)
+        blocks.append(sparse.csr_array(block))
+        terms += names
+        # A text made only of words that no other node uses says as little as no text.
+        worded = column.kind in ("text", "counts")
+        present |= np.diff(blocks[-1].indptr) > 0 if worded else has_values(column)
+    return Attributes(sparse.hstack(blocks, format="csr", dtype=np.float32), tuple(terms), present)
+
+
+def _standardised(values: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Z-scores over the known rows, with outliers clipped; other rows get the mean, zero."""
+    scores = np.zeros(values.shape, dtype=np.float32)
+    if known.any():
+        spread = values[known].std(axis=0)
+        centred = values[known] - values[known].mean(axis=0)
+        scores[known] = np.clip(centred / np.where(spread > 0, spread, 1), -4, 4)
+    return scores
+
+
+def _number(name: str, column: Column) -> tuple[Any, list[str]]:
+    values = column.values.to_numpy(dtype=np.float64, na_value=np.nan)[:, None]
+    # Half weight: one number should not count for as much as a whole text.
+    return _standardised(values, has_values(column)) / 2, [name]
+
+
+def _vector(name: str, column: Column) -> tuple[Any, list[str]]:
+    width = column.values.shape[1]
+    scores = _standardised(column.values, has_values(column)) / np.sqrt(width)
+    return scores, [f"{name}[{i}]" for i in range(width)]
+
+
+def _category(name: str, column: Column) -> tuple[Any, list[str]]:
+    codes, levels = pd.factorize(column.values, sort=True)
+    rows = np.flatnonzero(codes >= 0)
+    one_hot = sparse.coo_array((np.ones(len(rows)), (rows, codes[rows])), shape=(len(codes), len(levels)))
+    return one_hot, [f"{name} = {level}" for level in levels]
+
+
+def _text(name: str, column: Column) -> tuple[Any, list[str]]:
+    from sklearn.feature_extraction.text import CountVectorizer  # slow to import, and rarely needed
+
+    vectorizer = CountVectorizer(min_df=2, stop_words="english", max_features=50_000)
+    try:
+        counts = vectorizer.fit_transform(column.values.fillna(""))
+    except ValueError:  # no word occurs twice
+        return sparse.csr_array((len(column.values), 0)), []
+    return _tf_idf(counts), list(vectorizer.get_feature_names_out())
+
+
+def _counts(name: str, column: Column) -> tuple[Any, list[str]]:
+    return _tf_idf(column.values), [f"{name}[{i}]" for i in range(column.values.shape[1])]
+
+
+def _tf_idf(counts: Any) -> Any:
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    return TfidfTransformer(sublinear_tf=True).fit_transform(counts)
+
+
+_ENCODERS = {"number": _number, "category": _category, "text": _text, "vector": _vector, "counts": _counts}

@@ -1,0 +1,126 @@
+"""An attributed heterogeneous graph (Meta-GNN, Def. 1)."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from metascope.errors import InputError
+from metascope.graph.attributes import Attributes, Column, encode, has_values
+from metascope.graph.labels import Labels
+from metascope.graph.schema import Relation, Schema
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    """The nodes of one type. Ids are distinct texts; a node with no name of its own has its id as name."""
+
+    ids: pd.Index
+    names: pd.Index
+    columns: Mapping[str, Column] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def attributes(self) -> Attributes:
+        return encode(self.columns, len(self))
+
+    @cached_property
+    def with_values(self) -> np.ndarray:
+        """Which nodes have a value in any column. Unlike ``attributes``, this encodes nothing."""
+        return np.any([np.zeros(len(self), dtype=bool), *map(has_values, self.columns.values())], axis=0)
+
+
+def adjacency(sources: ArrayLike, targets: ArrayLike, shape: tuple[int, int]) -> sparse.csr_array:
+    """The Boolean matrix of the edges between two lists of positions. A repeated edge counts once."""
+    ends = np.asarray(sources, dtype=np.int32), np.asarray(targets, dtype=np.int32)
+    return sparse.coo_array((np.ones(len(ends[0]), dtype=bool), ends), shape=shape).tocsr()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Graph:
+    """Typed nodes, a matrix from ``adjacency`` for each relation, and at most one labelled type.
+
+    A graph is a value: results are cached by its content, so make a changed one with
+    ``dataclasses.replace`` and never edit its arrays in place.
+    """
+
+    name: str
+    nodes: Mapping[str, Nodes]
+    edges: Mapping[Relation, sparse.csr_array]
+    labels: Labels | None = None
+    description: str = ""
+    credit: str = ""
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{len(nodes):,} {node_type}" for node_type, nodes in self.nodes.items())
+        return f"<Graph {self.name!r}: {sizes}; {sum(m.nnz for m in self.edges.values()):,} edges>"
+
+    @cached_property
+    def schema(self) -> Schema:
+        return Schema(tuple(self.nodes), tuple(self.edges))
+
+    def require_labels(self) -> Labels:
+        if self.labels is None:
+            raise InputError(f"{self.name!r} has no labels. Give one node type a 'label' column to train.")
+        return self.labels
+
+    def position(self, node_type: str, node: str) -> int:
+        """Where a node stands among those of its type, given its id or else its name."""
+        self.schema.require_type(node_type)
+        nodes = self.nodes[node_type]
+        return locate(nodes.ids, nodes.names, node, node_type)
+
+    @cached_property
+    def structure_fingerprint(self) -> str:
+        """Identifies the edges, which are all that matching and topology depend on."""
+        parts: list[object] = [[(node_type, len(nodes)) for node_type, nodes in self.nodes.items()]]
+        for relation, matrix in self.edges.items():
+            parts += [relation, matrix.indptr, matrix.indices]
+        return _digest(parts)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Identifies edges, ids, attributes and labels: everything that can change a result."""
+        parts: list[object] = [self.structure_fingerprint]
+        for nodes in self.nodes.values():
+            parts.append(nodes.ids)
+            for name, column in nodes.columns.items():
+                parts += [name, column.kind, column.values]
+        if labels := self.labels:
+            parts += [labels.node_type, labels.classes, labels.multilabel, labels.matrix]
+            parts += vars(labels.given_split).values() if labels.given_split else []
+        return _digest(parts)
+
+
+def locate(ids: pd.Index, names: pd.Index, node: str, node_type: str) -> int:
+    """The position of the node with this id, or else of the only one with this name."""
+    if node in ids:
+        return int(ids.get_indexer(pd.Index([node]))[0])
+    found = np.flatnonzero(names == node)
+    if len(found) == 1:
+        return int(found[0])
+    if len(found) == 0:
+        raise InputError(f"No {node_type} has the id or name {node!r}.")
+    examples = ", ".join(map(repr, ids[found[:5]]))
+    raise InputError(f"{len(found)} {node_type} nodes are named {node!r}. Use an id, such as {examples}.")
+
+
+def _digest(parts: Iterable[object]) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, pd.Index | pd.Series):
+            part = pd.util.hash_array(part.to_numpy(), categorize=False)
+        if isinstance(part, sparse.sparray):
+            matrix = sparse.csr_array(part)
+            part = _digest([matrix.indptr, matrix.indices, matrix.data.astype(np.float32)])
+        digest.update(
+            np.ascontiguousarray(part).data if isinstance(part, np.ndarray) else repr(part).encode()
+        )
+    return digest.hexdigest()[:32]

@@ -1,0 +1,1 @@
+"""Finding a metagraph in a graph: plans, counts, role operators and instances."""

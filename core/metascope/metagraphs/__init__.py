@@ -1,0 +1,1 @@
+"""Metagraphs as patterns: structure, text notation, roles and what a schema allows."""

@@ -1,0 +1,153 @@
+"""A metagraph (Meta-GNN, Def. 2): a small typed pattern with a target node and a context node."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from metascope.errors import InputError
+from metascope.graph.schema import Schema
+from metascope.metagraphs import notation
+from metascope.metagraphs.pattern import Link, Node, check_shape, resolve_link, tidy_links
+from metascope.metagraphs.roles import symmetry
+from metascope.metagraphs.shape import EITHER, OUT, Shape
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Metagraph:
+    """Make one with ``parse`` or ``build``. An ``induced`` one allows no extra edges among its nodes.
+
+    >>> from metascope import Relation, Schema
+    >>> schema = Schema(("paper", "author"), (Relation("paper", "written_by", "author"),))
+    >>> two = Metagraph.parse("(p:paper)--(a:author), (p)--(b:author)", schema)
+    >>> [sorted(role) for role in two.roles], two.automorphisms
+    ([['a', 'b']], 2)
+    """
+
+    nodes: tuple[Node, ...]
+    links: tuple[Link, ...]
+    target: str
+    context: str
+    name: str
+    induced: bool = False
+
+    def __post_init__(self) -> None:
+        check_shape(self.nodes, self.links, self.target, self.context)
+        object.__setattr__(self, "links", tidy_links(self.nodes, self.links))
+
+    @classmethod
+    def parse(
+        cls, text: str, schema: Schema, *, name: str | None = None, induced: bool = False
+    ) -> "Metagraph":
+        nodes, links, target, context = notation.read(text, schema)
+        return cls.build(nodes, links, schema, target=target, context=context, name=name, induced=induced)
+
+    @classmethod
+    def build(
+        cls,
+        nodes: Iterable[Node],
+        links: Iterable[Link],
+        schema: Schema,
+        *,
+        target: str | None = None,
+        context: str | None = None,
+        name: str | None = None,
+        induced: bool = False,
+    ) -> "Metagraph":
+        """A metagraph checked against the schema. Without a name, it is named after its types."""
+        nodes = tuple(Node(*node) for node in nodes)
+        names = [node.name for node in nodes]
+        target = target or next(iter(names), "")
+        context = context or notation.last_other(names, target)
+        drawn = cls(nodes, tuple(Link(*link) for link in links), target, context, "", induced).on(schema)
+        return replace(drawn, name=name or notation.summarise(drawn._parts, schema))
+
+    def on(self, schema: Schema) -> "Metagraph":
+        """This metagraph as the schema reads it, or an ``InputError`` that names the node or link."""
+        for node in self.nodes:
+            schema.require_type(node.type)
+        nodes = {node.name: node for node in self.nodes}
+        links = [resolve_link(schema, nodes[a], nodes[b], name, way) for a, name, b, way in self.links]
+        tidy = tidy_links(self.nodes, links)
+        return self if tidy == self.links else replace(self, links=tidy)
+
+    @cached_property
+    def text(self) -> str:
+        return notation.write(self._parts)
+
+    def __str__(self) -> str:
+        return self.text
+
+    @cached_property
+    def types(self) -> dict[str, str]:
+        """Each node's type, by name, the target first. ``shape`` numbers the nodes in this order."""
+        return dict(sorted(self.nodes, key=lambda node: node.name != self.target))
+
+    @property
+    def target_type(self) -> str:
+        return self.types[self.target]
+
+    @cached_property
+    def shape(self) -> Shape:
+        place = list(self.types).index
+        links = ((place(a), place(b), ((name, OUT if way else EITHER),)) for a, name, b, way in self.links)
+        return Shape.of(self.types.values(), links)
+
+    @cached_property
+    def roles(self) -> list[frozenset[str]]:
+        """The sets of nodes that a symmetry can exchange, in the order of their first node."""
+        names = list(self.types)
+        return [frozenset(names[i] for i in role) for role in symmetry(self.shape)[0]]
+
+    @property
+    def role_types(self) -> list[str]:
+        return [self.types[min(role)] for role in self.roles]
+
+    @property
+    def role_names(self) -> list[str]:
+        """A caption for each role, such as ``author (a, b)``."""
+        return [f"{self.types[min(role)]} ({', '.join(sorted(role))})" for role in self.roles]
+
+    @property
+    def automorphisms(self) -> int:
+        return symmetry(self.shape)[1]
+
+    @cached_property
+    def key(self) -> str:
+        """The same for all drawings with the same instances and roles, whatever their names and context."""
+        return hashlib.sha256(repr((*self.shape.canonical()[0], self.induced)).encode()).hexdigest()[:16]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The stored form, fit for JSON."""
+        return {
+            "version": FORMAT_VERSION,
+            "name": self.name,
+            "nodes": [node._asdict() for node in self.nodes],
+            "links": [link._asdict() for link in self.links],
+            "target": self.target,
+            "context": self.context,
+            "induced": self.induced,
+        }
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Metagraph":
+        if not isinstance(stored, Mapping) or stored.get("version") != FORMAT_VERSION:
+            raise InputError(
+                f"This is not a metagraph in format version {FORMAT_VERSION}. "
+                "If a newer Metascope saved it, upgrade to open it."
+            )
+        try:
+            return TypeAdapter(cls).validate_python(stored)
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = ".".join(map(str, first["loc"])) or "its pattern"
+            raise InputError(f"The stored metagraph is damaged at {where}: {first['msg']}") from None
+
+    @property
+    def _parts(self) -> notation.Parts:
+        return notation.Parts(self.nodes, self.links, self.target, self.context)

@@ -1,0 +1,1 @@
+"""Meta-GNN and the baselines it is compared with."""

@@ -1,0 +1,1 @@
+"""The Streamlit dashboard: pages call the public API of `metascope` and draw."""

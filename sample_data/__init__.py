@@ -1,0 +1,1 @@
+"""The samples that ship with Metascope, and the scripts that build them."""
