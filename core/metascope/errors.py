@@ -2,6 +2,10 @@
 
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 StopSignal = Callable[[], bool]
 """Asked now and then during long work; answers True once the result is no longer wanted."""
@@ -27,3 +31,12 @@ def unknown(what: str, given: str, known: Iterable[str]) -> InputError:
     listed = ", ".join(repr(name) for name in names[:12]) + (", …" if len(names) > 12 else "")
     hint = f"Did you mean {close[0]!r}?" if close else f"Choose from {listed}." if names else ""
     return InputError(f"There is no {what} {given!r}. {hint}".strip())
+
+
+def invalid(what: str, error: "ValidationError") -> InputError:
+    """The first complaint of a pydantic check, as a sentence."""
+    first = error.errors()[0]
+    where = ".".join(map(str, first["loc"]))
+    problem = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"]
+    got = f" (got {first['input']!r})" if isinstance(first["input"], str | int | float) else ""
+    return InputError(f"{what}: {where + ': ' if where else ''}{problem.removeprefix('Value error, ')}{got}.")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-ColumnKind = Literal["number", "category", "text", "vector", "counts"]
+ColumnKind = Literal["number", "category", "text", "vector"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,8 +16,7 @@ class Column:
     """One attribute of one node type, with a row for each node.
 
     ``values`` is a pandas Series for a number, category or text (missing values are NA),
-    a 2-D float array for a vector (a missing one is a row of NaN), and a SciPy sparse
-    array for word counts (a missing one is an empty row).
+    and a 2-D float32 array for a vector (a missing one is a row of NaN).
     """
 
     kind: ColumnKind
@@ -39,10 +38,8 @@ class Attributes:
 
 def has_values(column: Column) -> np.ndarray:
     """Which nodes have a value in the column."""
-    if column.kind == "counts":
-        return np.diff(sparse.csr_array(column.values).indptr) > 0
     if column.kind == "vector":
-        return ~np.isnan(column.values).any(axis=1)
+        return ~np.isnan(column.values[:, 0])
     return column.values.notna().to_numpy()
 
 
@@ -55,8 +52,7 @@ def encode(columns: Mapping[str, Column], size: int) -> Attributes:
         blocks.append(sparse.csr_array(block))
         terms += names
         # A text made only of words that no other node uses says as little as no text.
-        worded = column.kind in ("text", "counts")
-        present |= np.diff(blocks[-1].indptr) > 0 if worded else has_values(column)
+        present |= np.diff(blocks[-1].indptr) > 0 if column.kind == "text" else has_values(column)
     return Attributes(sparse.hstack(blocks, format="csr", dtype=np.float32), tuple(terms), present)
 
 
@@ -78,8 +74,12 @@ def _number(name: str, column: Column) -> tuple[Any, list[str]]:
 
 def _vector(name: str, column: Column) -> tuple[Any, list[str]]:
     width = column.values.shape[1]
-    scores = _standardised(column.values, has_values(column)) / np.sqrt(width)
-    return scores, [f"{name}[{i}]" for i in range(width)]
+    terms = [f"{name}[{i}]" for i in range(width)]
+    positive = column.values > 0
+    if np.count_nonzero(positive) < positive.size / 10 and not (column.values < 0).any():
+        cells = np.divmod(np.flatnonzero(positive), width)  # mostly zeros and never negative: word counts
+        return _tf_idf(sparse.csr_array((column.values[cells], cells), shape=positive.shape)), terms
+    return _standardised(column.values, has_values(column)) / np.sqrt(width), terms
 
 
 def _category(name: str, column: Column) -> tuple[Any, list[str]]:
@@ -92,7 +92,7 @@ def _category(name: str, column: Column) -> tuple[Any, list[str]]:
 def _text(name: str, column: Column) -> tuple[Any, list[str]]:
     from sklearn.feature_extraction.text import CountVectorizer  # slow to import, and rarely needed
 
-    vectorizer = CountVectorizer(min_df=2, stop_words="english", max_features=50_000)
+    vectorizer = CountVectorizer(min_df=2, max_features=50_000)
     try:
         counts = vectorizer.fit_transform(column.values.fillna(""))
     except ValueError:  # no word occurs twice
@@ -100,14 +100,10 @@ def _text(name: str, column: Column) -> tuple[Any, list[str]]:
     return _tf_idf(counts), list(vectorizer.get_feature_names_out())
 
 
-def _counts(name: str, column: Column) -> tuple[Any, list[str]]:
-    return _tf_idf(column.values), [f"{name}[{i}]" for i in range(column.values.shape[1])]
-
-
 def _tf_idf(counts: Any) -> Any:
     from sklearn.feature_extraction.text import TfidfTransformer
 
-    return TfidfTransformer(sublinear_tf=True).fit_transform(counts)
+    return TfidfTransformer().fit_transform(counts.log1p())
 
 
-_ENCODERS = {"number": _number, "category": _category, "text": _text, "vector": _vector, "counts": _counts}
+_ENCODERS = {"number": _number, "category": _category, "text": _text, "vector": _vector}

@@ -57,6 +57,8 @@ class Graph:
     labels: Labels | None = None
     description: str = ""
     credit: str = ""
+    notes: tuple[str, ...] = ()
+    """What reading the files merged or left out."""
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{len(nodes):,} {node_type}" for node_type, nodes in self.nodes.items())
@@ -65,6 +67,12 @@ class Graph:
     @cached_property
     def schema(self) -> Schema:
         return Schema(tuple(self.nodes), tuple(self.edges))
+
+    def linked(self, one: str, other: str) -> sparse.csr_array:
+        """How many relations, in either direction, join each node of one type to each of another."""
+        parts = [m for r, m in self.edges.items() if (r.source, r.target) == (one, other)]
+        parts += [m.T for r, m in self.edges.items() if (r.source, r.target) == (other, one)]
+        return sum(parts, sparse.csr_array((len(self.nodes[one]), len(self.nodes[other])), dtype=np.float32))
 
     def require_labels(self) -> Labels:
         if self.labels is None:
@@ -117,10 +125,5 @@ def _digest(parts: Iterable[object]) -> str:
     for part in parts:
         if isinstance(part, pd.Index | pd.Series):
             part = pd.util.hash_array(part.to_numpy(), categorize=False)
-        if isinstance(part, sparse.sparray):
-            matrix = sparse.csr_array(part)
-            part = _digest([matrix.indptr, matrix.indices, matrix.data.astype(np.float32)])
-        digest.update(
-            np.ascontiguousarray(part).data if isinstance(part, np.ndarray) else repr(part).encode()
-        )
+        digest.update(np.ascontiguousarray(part).data if isinstance(part, np.ndarray) else repr(part).encode())
     return digest.hexdigest()[:32]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from metascope.errors import InputError
 
@@ -14,6 +15,13 @@ class Split:
     train: np.ndarray
     validation: np.ndarray
     test: np.ndarray
+
+    def part_of(self, size: int) -> pd.Series:
+        """For each of ``size`` nodes "train", "validation" or "test", and NA for the others."""
+        parts = np.full(size, None)
+        for part, nodes in vars(self).items():
+            parts[nodes] = part
+        return pd.Series(parts, dtype="str")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +41,13 @@ class Labels:
     def labelled(self) -> np.ndarray:
         return np.flatnonzero(self.matrix.any(axis=1))
 
+    def as_text(self, matrix: np.ndarray, separator: str = "|") -> pd.Series:
+        """The class names in each row of a matrix like ``self.matrix``, and NA where it has none."""
+        packed = np.ascontiguousarray(np.packbits(matrix, axis=1))
+        _, first, kind = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True)
+        names = [separator.join(np.array(self.classes)[matrix[row]]) or None for row in first]
+        return pd.Series(pd.array(names, dtype="str").take(kind))
+
     def split(self, *, train: float = 0.1, validation: float = 0.1, seed: int = 0) -> Split:
         """The user's own split, or else a random one.
 
@@ -42,7 +57,7 @@ class Labels:
         if self.given_split is not None:
             return self.given_split
         nodes = np.random.default_rng(seed).permutation(self.labelled)
-        first, second = (round(size * len(nodes) if size < 1 else size) for size in (train, validation))
+        first, second = (max(2, round(size * len(nodes))) if size < 1 else round(size) for size in (train, validation))
         if first < 2 or second < 1 or first + second >= len(nodes):
             raise InputError(
                 f"{len(nodes):,} labelled {self.node_type} nodes cannot be split into {first:,} for training "

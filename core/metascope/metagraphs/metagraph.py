@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from metascope.errors import InputError
+from metascope.errors import InputError, invalid
 from metascope.graph.schema import Schema
 from metascope.metagraphs import notation
 from metascope.metagraphs.pattern import Link, Node, check_shape, resolve_link, tidy_links
@@ -41,9 +41,7 @@ class Metagraph:
         object.__setattr__(self, "links", tidy_links(self.nodes, self.links))
 
     @classmethod
-    def parse(
-        cls, text: str, schema: Schema, *, name: str | None = None, induced: bool = False
-    ) -> "Metagraph":
+    def parse(cls, text: str, schema: Schema, *, name: str | None = None, induced: bool = False) -> "Metagraph":
         nodes, links, target, context = notation.read(text, schema)
         return cls.build(nodes, links, schema, target=target, context=context, name=name, induced=induced)
 
@@ -99,10 +97,14 @@ class Metagraph:
         return Shape.of(self.types.values(), links)
 
     @cached_property
+    def canonical(self) -> tuple[Shape, tuple[int, ...]]:
+        return self.shape.canonical()
+
+    @cached_property
     def roles(self) -> list[frozenset[str]]:
         """The sets of nodes that a symmetry can exchange, in the order of their first node."""
         names = list(self.types)
-        return [frozenset(names[i] for i in role) for role in symmetry(self.shape)[0]]
+        return [frozenset(names[i] for i in role) for role in symmetry(self.shape).roles]
 
     @property
     def role_types(self) -> list[str]:
@@ -115,12 +117,12 @@ class Metagraph:
 
     @property
     def automorphisms(self) -> int:
-        return symmetry(self.shape)[1]
+        return symmetry(self.shape).automorphisms
 
     @cached_property
     def key(self) -> str:
         """The same for all drawings with the same instances and roles, whatever their names and context."""
-        return hashlib.sha256(repr((*self.shape.canonical()[0], self.induced)).encode()).hexdigest()[:16]
+        return hashlib.sha256(repr((*self.canonical[0], self.induced)).encode()).hexdigest()[:16]
 
     def to_dict(self) -> dict[str, Any]:
         """The stored form, fit for JSON."""
@@ -144,9 +146,7 @@ class Metagraph:
         try:
             return TypeAdapter(cls).validate_python(stored)
         except ValidationError as error:
-            first = error.errors()[0]
-            where = ".".join(map(str, first["loc"])) or "its pattern"
-            raise InputError(f"The stored metagraph is damaged at {where}: {first['msg']}") from None
+            raise invalid("The stored metagraph is damaged", error) from None
 
     @property
     def _parts(self) -> notation.Parts:

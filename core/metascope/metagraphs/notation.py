@@ -108,9 +108,7 @@ def write(parts: Parts) -> str:
 
     text = ", ".join(
         node(start)
-        + "".join(
-            _arrow(link, end, f"-[:{quote(link.relation)}]-", "<", ">") + node(end) for link, end in steps
-        )
+        + "".join(_arrow(link, end, f"-[:{quote(link.relation)}]-", "<", ">") + node(end) for link, end in steps)
         for start, steps in _paths(parts)
     )
     if (parts.target, parts.context) != (parts.nodes[0].name, parts.nodes[-1].name):
@@ -150,9 +148,7 @@ def _paths(parts: Parts) -> list[tuple[str, list[tuple[Link, str]]]]:
     links = list(parts.links)
 
     def onward(here: str) -> tuple[Link, str] | None:
-        steps = [
-            (k, k.target if k.source == here else k.source) for k in links if here in (k.source, k.target)
-        ]
+        steps = [(k, k.target if k.source == here else k.source) for k in links if here in (k.source, k.target)]
         allowed = [(link, end) for link, end in steps if end not in unseen[1:]]
         return max(allowed, key=lambda step: step[1] in unseen, default=None)
 

@@ -63,9 +63,7 @@ def resolve_link(schema: Schema, one: Node, other: Node, relation: str | None, d
     names = sorted({r.name for r in fitting})
     if not names:
         asked = " ".join(filter(None, [one.type, relation, "→" if directed else "–", other.type]))
-        raise InputError(
-            f"{where} asks for {asked}, but the schema has only: {', '.join(map(str, between))}."
-        )
+        raise InputError(f"{where} asks for {asked}, but the schema has only: {', '.join(map(str, between))}.")
     if len(names) > 1:
         raise InputError(f"{where} could be {' or '.join(names)}. Name one, as in -[:{names[0]}]-.")
     forward = Relation(one.type, names[0], other.type) in fitting

@@ -7,16 +7,15 @@ agree on the paper's examples.
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import networkx as nx
 from networkx.algorithms import isomorphism
 
-from metascope.metagraphs.shape import Shape, refine
+from metascope.metagraphs.shape import Shape, are_twins, refine
 
 
-def find_automorphism(
-    shape: Shape, one: int, other: int, fixed: Sequence[int] = (0,)
-) -> dict[int, int] | None:
+def find_automorphism(shape: Shape, one: int, other: int, fixed: Sequence[int] = (0,)) -> dict[int, int] | None:
     """A symmetry that keeps types, relations and directions, leaves ``fixed`` alone and sends one to other."""
     around = shape.neighbours()
 
@@ -24,9 +23,7 @@ def find_automorphism(
         graph: nx.DiGraph = nx.DiGraph()
         for node, node_type in enumerate(shape.types):
             graph.add_node(node, key=(node_type, node if node in fixed else None, node == moved))
-        graph.add_edges_from(
-            (i, j, {"key": arcs}) for i, near in enumerate(around) for j, arcs in near.items()
-        )
+        graph.add_edges_from((i, j, {"key": arcs}) for i, near in enumerate(around) for j, arcs in near.items())
         return graph
 
     same = isomorphism.categorical_node_match("key", None)
@@ -34,23 +31,36 @@ def find_automorphism(
     return next(matcher.isomorphisms_iter(), None)
 
 
-@lru_cache(maxsize=4096)
-def symmetry(shape: Shape) -> tuple[tuple[tuple[int, ...], ...], int]:
-    """The roles, ordered by their first node, and the number of automorphisms.
+class Symmetry(NamedTuple):
+    """Of the ``automorphisms`` maps onto one instance, exactly one has x[i] < x[j] for all ``ordered`` (i, j)."""
 
-    The number is a product of orbit sizes, each with all earlier nodes fixed, so the
-    5,040 automorphisms of a star are never listed.
+    roles: tuple[tuple[int, ...], ...]
+    automorphisms: int
+    ordered: tuple[tuple[int, int], ...]
+
+
+@lru_cache(maxsize=4096)
+def symmetry(shape: Shape) -> Symmetry:
+    """The roles, ordered by their first node.
+
+    The number of automorphisms is a product of orbit sizes, each with all earlier nodes
+    fixed, so the 5,040 automorphisms of a star are never listed.
     """
-    colours = refine(shape.neighbours(), shape.type_colours())
+    around = shape.neighbours()
+    colours = refine(around, shape.type_colours())
 
     def orbit(node: int, fixed: Sequence[int]) -> tuple[int, ...]:
         alike = (other for other in range(node + 1, len(colours)) if colours[other] == colours[node])
-        return (node, *(other for other in alike if find_automorphism(shape, node, other, fixed)))
+        same = (o for o in alike if are_twins(around, node, o) or find_automorphism(shape, node, o, fixed))
+        return (node, *same)
 
     roles: list[tuple[int, ...]] = []
+    ordered: list[tuple[int, int]] = []
     automorphisms = 1
     for node in range(1, len(colours)):
-        automorphisms *= len(orbit(node, range(node)))
+        remaining = orbit(node, range(node))
+        automorphisms *= len(remaining)
+        ordered += [(node, other) for other in remaining[1:]]
         if not any(node in role for role in roles):
             roles.append(orbit(node, (0,)))
-    return tuple(roles), automorphisms
+    return Symmetry(tuple(roles), automorphisms, tuple(ordered))

@@ -27,9 +27,7 @@ class Shape(NamedTuple):
         merged: dict[tuple[int, int], set[Arc]] = {}
         for i, j, arcs in links:
             merged.setdefault((i, j) if i < j else (j, i), set()).update(arcs if i < j else reverse(arcs))
-        return cls(
-            tuple(types), tuple(sorted((i, j, tuple(sorted(arcs))) for (i, j), arcs in merged.items()))
-        )
+        return cls(tuple(types), tuple(sorted((i, j, tuple(sorted(arcs))) for (i, j), arcs in merged.items())))
 
     def neighbours(self) -> list[dict[int, Arcs]]:
         around: list[dict[int, Arcs]] = [{} for _ in self.types]
@@ -58,7 +56,7 @@ class Shape(NamedTuple):
                 return self.renumbered(colours), colours
             tried: list[int] = []
             for node, colour in enumerate(colours):
-                if colour == tied and not any(_twins(around, node, other) for other in tried):
+                if colour == tied and not any(are_twins(around, node, other) for other in tried):
                     tried.append(node)
             return min(search(_ranks([(c, i != node) for i, c in enumerate(colours)])) for node in tried)
 
@@ -84,7 +82,7 @@ def _ranks(keys: Sequence[tuple]) -> tuple[int, ...]:
     return tuple(rank[key] for key in keys)
 
 
-def _twins(around: Sequence[dict[int, Arcs]], one: int, other: int) -> bool:
-    """Whether swapping just these two nodes changes nothing, so that trying one of them is enough."""
+def are_twins(around: Sequence[dict[int, Arcs]], one: int, other: int) -> bool:
+    """Whether swapping just these two nodes changes nothing."""
     swap = {one: other, other: one}
     return {swap.get(j, j): arcs for j, arcs in around[one].items()} == around[other]

@@ -1,0 +1,27 @@
+"""What the benchmark scripts share: a stopwatch, and tables in Markdown."""
+
+import os
+import platform
+import time
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
+
+GRAPHS = ("dblp-p", "movie", "dblp", "imdb", "acm")
+
+
+def timed(work: Callable[[], T]) -> tuple[float, T]:
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
+def heading(title: str, columns: Sequence[str]) -> None:
+    print(f"\n{title} ({os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()})\n")
+    row(*columns)
+    print("|" + "---|" * len(columns))
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)

@@ -1,0 +1,89 @@
+"""Graphs by name or path: the samples, the benchmark graphs, and those imported into the workspace."""
+
+import logging
+import os
+import shutil
+from dataclasses import dataclass, replace
+from importlib import resources
+from pathlib import Path
+from typing import Literal
+
+from metascope.datasets.benchmark_readers import read_benchmark
+from metascope.datasets.downloads import benchmarks
+from metascope.datasets.mapping import TableMapping
+from metascope.datasets.sources import MappingLike, Source
+from metascope.datasets.writing import save
+from metascope.errors import InputError, unknown
+from metascope.graph.graph import Graph
+from metascope.places import file_stem, workspace_root, written_whole
+
+SAMPLES = ("wordnet-verbs", "planted")
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    kind: Literal["sample", "benchmark", "imported"]
+    folder: Path
+
+    @property
+    def ready(self) -> bool:
+        return self.kind != "benchmark" or not benchmarks()[self.name].missing
+
+
+def list_datasets() -> dict[str, Dataset]:
+    """Everything that ``load`` knows by name, the default first."""
+    samples = Path(str(resources.files("metascope_samples")))
+    found = {name: Dataset(name, "sample", samples / name) for name in SAMPLES}
+    found |= {name: Dataset(name, "benchmark", source.folder) for name, source in benchmarks().items()}
+    for file in sorted(workspace_root().glob("graphs/[!.]*/dataset.toml")):
+        try:
+            name = TableMapping.from_toml(file.read_text(encoding="utf-8")).name or file.parent.name
+        except InputError:  # still listed, so that loading it says what is wrong
+            name = file.parent.name
+        found.setdefault(name, Dataset(name, "imported", file.parent))
+    return found
+
+
+def load(source: str | Path, *, mapping: MappingLike = None, predict: tuple[str, str] | None = None) -> Graph:
+    """A graph by known name, or from a folder, archive, workbook, table or GraphML file.
+
+    ``predict`` is the node type and the column to predict. Whatever reading merged or left
+    out is logged as a warning, and kept in ``Graph.notes``.
+    """
+    known = list_datasets().get(source) if isinstance(source, str) else None
+    if known and known.kind == "benchmark":
+        if mapping or predict:
+            raise InputError(f"{known.name} is a benchmark graph with a fixed task: it takes no mapping.")
+        return read_benchmark(known.name)
+    if not known and str(source) == Path(source).stem and not os.path.lexists(source):
+        raise unknown("dataset, file or folder", str(source), list_datasets())
+    return reported(Source.open(known.folder if known else source, mapping).graph(predict=predict))
+
+
+def reported(graph: Graph) -> Graph:
+    for note in graph.notes:
+        logging.getLogger("metascope").warning(note)
+    return graph
+
+
+def add_to_workspace(graph: Graph, name: str | None = None, *, mapping: TableMapping | None = None) -> Graph:
+    """Keep a copy that ``load`` and the dashboard find by name, beside the mapping that made it."""
+    graph = replace(graph, name=(graph.name if name is None else name).strip(), notes=())
+    if not graph.name or graph.name in list_datasets():
+        raise InputError(f"A dataset named {graph.name!r} exists already." if graph.name else "Give it a name.")
+    folder = workspace_root() / "graphs" / file_stem(graph.name).lower()
+    while folder.exists():
+        folder = folder.with_name(folder.name + "-2")
+    with written_whole(folder) as draft:
+        save(graph, draft)
+        if mapping:
+            (draft / "mapping.toml").write_text(mapping.to_toml(), encoding="utf-8")
+    return graph
+
+
+def remove_from_workspace(name: str) -> None:
+    imported = {name: entry for name, entry in list_datasets().items() if entry.kind == "imported"}
+    if name not in imported:
+        raise unknown("imported dataset", name, imported)
+    shutil.rmtree(imported[name].folder)

@@ -1,0 +1,66 @@
+"""Applying a role operator to dense tensors, with gradients."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch.nn import functional
+
+from metascope.matching.operators import Chain, RoleOperator
+
+
+class Bags(NamedTuple):
+    """A CSR matrix in the form of ``embedding_bag``, which multiplies several times faster than ``torch.sparse``."""
+
+    indices: torch.Tensor
+    offsets: torch.Tensor
+    weights: torch.Tensor
+
+    @classmethod
+    def of(cls, matrix: sparse.csr_array, dtype: torch.dtype, device: torch.device | str) -> "Bags":
+        indices, offsets, weights = (torch.from_numpy(a) for a in (matrix.indices, matrix.indptr, matrix.data))
+        return cls(indices.to(device), offsets.to(device, indices.dtype), weights.to(device, dtype))
+
+    def __matmul__(self, dense: torch.Tensor) -> torch.Tensor:
+        return functional.embedding_bag(
+            self.indices, dense, self.offsets, mode="sum", per_sample_weights=self.weights, include_last_offset=True
+        )
+
+
+def aggregate(operator: RoleOperator, values: torch.Tensor) -> torch.Tensor:
+    """D^-1 A_k values."""
+    return _Aggregate.apply(values, operator, False)
+
+
+class _Aggregate(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, values: torch.Tensor, operator: RoleOperator, transposed: bool) -> torch.Tensor:
+        context.arguments = operator, not transposed
+        dtype = torch.float64 if values.dtype == torch.float64 or operator.needs_double else torch.float32
+        key = transposed, dtype, values.device
+        if key not in operator.tensors:
+            chains = (_oriented(chain, operator.scale, transposed) for chain in operator.chains)
+            operator.tensors[key] = [[Bags.of(matrix, dtype, values.device) for matrix in chain] for chain in chains]
+        total, source = None, values.to(dtype).contiguous()
+        for chain in operator.tensors[key] if values.numel() else ():
+            term = source
+            for bags in chain:
+                term = bags @ term
+            total = term if total is None else total.add_(term)
+        return (
+            values.new_zeros(operator.shape[transposed], values.shape[1]) if total is None else total.to(values.dtype)
+        )
+
+    @staticmethod
+    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None, None]:
+        return _Aggregate.apply(gradient, *context.arguments), None, None
+
+
+def _oriented(chain: Chain, scale: np.ndarray, transposed: bool) -> Sequence[sparse.csr_array]:
+    """The chain's matrices in the order in which they apply, with the division by counts folded in."""
+    head = chain[0]
+    data = head.data * np.repeat(scale, np.diff(head.indptr))
+    scaled = [sparse.csr_array((data, head.indices, head.indptr), shape=head.shape), *chain[1:]]
+    return [matrix.T.tocsr() for matrix in scaled] if transposed else scaled[::-1]
