@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import metascope as ms
-from metascope.matching import execution, planner
+from metascope.matching import execution, joins, planner
 from oracles import brute_instances, brute_matrices, graph_of, random_graph, random_metagraph
 
 
@@ -74,8 +74,9 @@ def test_large_patterns_agree_with_brute_force(pairs, method):
     assert assert_agrees_with_brute_force(graph, ms.Metagraph.parse(text, graph.schema)) > 0
 
 
-def test_joins_that_pause_and_run_again_give_the_same(method, monkeypatch):
-    monkeypatch.setattr(execution, "WORK_BETWEEN_CHECKS", 5)
+def test_joins_that_pause_share_cores_and_run_again_give_the_same(method, monkeypatch):
+    for limit in ("WORK_PER_CALL", "ENTRIES_PER_CALL", "WORK_PER_THREAD"):
+        monkeypatch.setattr(joins, limit, 5)
     monkeypatch.setattr(execution, "ROWS_KEPT_IN_CASE", 2)
     rng = np.random.default_rng(0)
     graph = graph_of({"a": 70, "b": 4}, {("a", "r", "b"): rng.integers(0, (70, 4), size=(250, 2))})

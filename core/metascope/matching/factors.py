@@ -37,9 +37,18 @@ class Factor:
         matrix = self._transposed if flipped else self.matrix
         return matrix.indptr, matrix.indices
 
-    def entries(self, flipped: bool, positions: np.ndarray | slice) -> np.ndarray | slice:
+    def entries(self, flipped: bool, positions: np.ndarray) -> np.ndarray:
         """The numbers of the entries at these positions of ``lists(flipped)``."""
-        return self._transposed.data[positions] if flipped else positions
+        return self._transposed.data.take(positions) if flipped else positions
+
+    def values(self, flipped: bool) -> np.ndarray:
+        """In the order of ``lists(flipped)``."""
+        return self.matrix.data.take(self._transposed.data) if flipped else self.matrix.data
+
+    @cached_property
+    def ends(self) -> list[np.ndarray]:
+        """The row and the column of each entry."""
+        return list(self.matrix.tocoo(copy=False).coords)
 
     @cached_property
     def degrees(self) -> tuple[np.ndarray, np.ndarray]:

@@ -14,8 +14,11 @@ SEARCH_WORK = 5_000_000
 def first_instances(graph: Graph, shape: Shape, induced: bool, target: int, limit: int) -> np.ndarray:
     """Up to ``limit`` instances, a row each, from a search that is cut short on a hub."""
     step, nodes = Planner(graph, shape, induced).whole(from_target=True, once=True)
-    rows = Executor(SEARCH_WORK + 100 * limit).join(step, limit, root=target)[1]
-    return np.stack(rows.nodes, axis=1)[:, np.argsort(nodes)]
+    from metascope.matching.joins import join  # Numba loads only if a pattern needs it
+
+    ones = [None] * len(nodes)
+    rows = join(step, Executor(0).factor, ones, keep=limit, limit=SEARCH_WORK + 100 * limit, root=target).rows
+    return np.array(rows.nodes).T[:, np.argsort(nodes)]
 
 
 def random_instances(graph: Graph, shape: Shape, induced: bool, target: int, limit: int, seed: int) -> np.ndarray:

@@ -39,19 +39,17 @@ class Output(NamedTuple):
     record: np.ndarray  # the first rows: the place summed into, each level's node, each link's position
 
 
-@njit(inline="always")
+@njit(cache=True, nogil=True)
 def _search(indices: np.ndarray, low: int, high: int, node: int) -> int:
-    end = high
-    while low < high:
-        middle = (low + high) >> 1
-        if indices[middle] < node:
-            low = middle + 1
-        else:
-            high = middle
-    return low if low < end and indices[low] == node else -1
+    length = high - low
+    while length > 1:  # written so that the comparison compiles to a move, not to an unpredictable branch
+        half = length >> 1
+        low += half * (indices[np.uint64(low + half)] <= node)
+        length -= half
+    return low if length and indices[low] == node else -1
 
 
-@njit(inline="always")
+@njit(cache=True, nogil=True)
 def _obeys(rules: np.ndarray, chosen: np.ndarray, level: int, node: int) -> bool:
     fine = True
     for earlier in range(level):
@@ -64,8 +62,10 @@ def _obeys(rules: np.ndarray, chosen: np.ndarray, level: int, node: int) -> bool
 
 
 @njit(cache=True, nogil=True)
-def join(layout: Layout, out: Output, marks: np.ndarray, state: np.ndarray, end: int, pause: int, limit: int) -> None:
-    """Backtrack from the roots ``state[NEXT_ROOT]`` to ``end``, and leave the progress in ``state``.
+def join(
+    layout: Layout, out: Output, marks: np.ndarray, state: np.ndarray, end: int, stride: int, pause: int, limit: int
+) -> None:
+    """Backtrack from the roots in ``range(state[NEXT_ROOT], end, stride)``, and leave the progress in ``state``.
 
     Returns between two roots once the work reaches ``pause`` or a new matrix runs out of
     room, and at once when it passes ``limit``. ``marks`` is scratch space, a row per link.
@@ -81,9 +81,9 @@ def join(layout: Layout, out: Output, marks: np.ndarray, state: np.ndarray, end:
     touched, by_word = np.zeros(width + 1, np.int64), np.zeros(width // 64 + 1, np.bool_)
     sum_offset = indptr[row_offset[number]] if kind == TO_LINK else 0
     ruled = rules.any()
-    root, work, rows, filled = state[NEXT_ROOT], state[WORK], state[ROWS], 0
+    root, work, rows, filled = state[NEXT_ROOT], 0, state[ROWS], 0
 
-    while root < end and work < pause and (kind != TO_NEW_MATRIX or filled + width <= len(sums)):
+    while root < end and work < min(pause, limit + 1) and (kind != TO_NEW_MATRIX or filled + width <= len(sums)):
         chosen[0], product[0] = root, weights[root]
         for link in range(first_link[2], links):
             if origin[link] == 0:
@@ -103,9 +103,12 @@ def join(layout: Layout, out: Output, marks: np.ndarray, state: np.ndarray, end:
                 cursor[level] = low[driver[level]]
                 work += 1 + cheapest
             lead, offset, before = driver[level], node_offset[level], product[level - 1]
-            entering = False
+            marked = begin if begin != lead and origin[begin] == 0 and not absent[begin] else -1
+            first_mark, marks_count, entering = low[begin], np.uint64(high[begin] - low[begin]), False
             for at in range(cursor[level], high[lead]):
-                node = indices[at]
+                node = indices[np.uint64(at)]
+                if marked >= 0 and np.uint64(marks[marked, np.uint32(node)] - first_mark) >= marks_count:
+                    continue  # most candidates end here
                 value = before * values[at] * weights[offset + node]
                 for link in range(begin, stop):
                     if link != lead and value:
@@ -150,12 +153,12 @@ def join(layout: Layout, out: Output, marks: np.ndarray, state: np.ndarray, end:
             for i in range(first_row, min(rows, len(record))):
                 record[i, 0] = entry_of[record[i, 0]]
             row_lengths[root] = found
-        root += 1
+        root += stride
     state[NEXT_ROOT], state[WORK], state[ROWS] = root, work, rows
     state[ENTRIES] += filled
 
 
-@njit(inline="always")
+@njit(cache=True, nogil=True)
 def _sort(touched: np.ndarray, found: int, row: np.ndarray, by_word: np.ndarray) -> None:
     """Sort the places touched in ``row``: a few by insertion, many by scanning the stretches that hold any."""
     if found <= 48:
@@ -177,7 +180,7 @@ def _sort(touched: np.ndarray, found: int, row: np.ndarray, by_word: np.ndarray)
                 found += row[place] != 0
 
 
-@njit(inline="always")
+@njit(cache=True, nogil=True)
 def next_random(state: np.ndarray) -> float:
     """Uniform on [0, 1), by SplitMix64. ``state`` is one uint64 of the caller's own, so threads share nothing."""
     state[0] += np.uint64(0x9E3779B97F4A7C15)

@@ -11,7 +11,7 @@ from metascope.matching.steps import Step, Use
 
 def packed_links(step: Step) -> list[Use]:
     """All links in the kernels' order."""
-    return sorted((*step.links, *step.absent), key=lambda use: use.second)
+    return sorted((*step.links, *step.absent), key=lambda use: (use.second, use.first))
 
 
 def pack(step: Step, factor_of: Callable[[Use], Factor], weights: Sequence[np.ndarray | None]) -> Layout:
@@ -23,8 +23,7 @@ def pack(step: Step, factor_of: Callable[[Use], Factor], weights: Sequence[np.nd
         indptr, neighbours = factor.lists(use.flipped)
         pointers.append(indptr.astype(np.int64) + stored)
         indices.append(neighbours)
-        summed = isinstance(use.source, Step)
-        values.append(factor.matrix.data[factor.entries(use.flipped and summed, slice(None))])
+        values.append(factor.values(use.flipped and isinstance(use.source, Step)))  # a relation's are all ones
         stored += len(neighbours)
     rules = np.zeros((len(step.sizes), len(step.sizes)), dtype=np.int64)
     for earlier, later, rule in step.rules:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -17,16 +17,40 @@ Chain = list[sparse.csr_array]
 MAX_PRODUCT_WORK = 400_000_000
 ROW_COST = 4
 """Writing and reading back a row of an intermediate result costs about as much as this many entries."""
+ROWS_IN_CACHE = 100_000
+
+
+class Transfer(NamedTuple):
+    """A sparse matrix as its entries, which may repeat. ``columns=None`` is 0, 1, 2, ...; ``values=None`` all ones."""
+
+    rows: np.ndarray
+    columns: np.ndarray | None
+    values: np.ndarray | None
+    shape: tuple[int, int]
+
+    def absorbing(self, right: "Transfer") -> "Transfer":
+        """``self @ right``, where self has one entry per column and so only renumbers and scales rows."""
+        values = right.values
+        if self.values is not None:
+            values = self.values.take(right.rows) * (1 if values is None else values)
+        return Transfer(self.rows.take(right.rows), right.columns, values, (self.shape[0], right.shape[1]))
+
+    def matrix(self) -> sparse.csr_array:
+        columns = np.arange(len(self.rows), dtype=np.int32) if self.columns is None else self.columns
+        values = np.ones(len(columns)) if self.values is None else self.values
+        rows = self.rows
+        if np.count_nonzero(alive := values != 0) < len(alive) / 2:
+            rows, columns, values = (part.take(np.flatnonzero(alive)) for part in (rows, columns, values))
+        entries = sparse.coo_array((values, (rows, columns)), shape=self.shape)
+        entries.has_canonical_format = True  # spares the sort; products add duplicates up anyway
+        return entries.tocsr()
 
 
 class RoleOperator:
     """The paper's A_k, as ``sum(reduce(matmul, chain) for chain in chains) / divisor``."""
 
     def __init__(self, chains: Sequence[Chain], divisor: float, counts: np.ndarray, width: int) -> None:
-        stored = [chain[0] for chain in chains if len(chain) == 1]
-        self.chains = [chain for chain in chains if len(chain) > 1]
-        if stored:
-            self.chains.append([sum(stored[1:], stored[0])])
+        self.chains = chains
         self.divisor = divisor
         self.shape = (len(counts), width)
         self.scale = np.divide(1 / divisor, counts, out=np.zeros(len(counts)), where=counts > 0)
@@ -34,13 +58,26 @@ class RoleOperator:
         self.tensors: dict[Any, Any] = {}
 
     @classmethod
-    def along(cls, routes: Counter[Route], matrix: Callable[[Hop], sparse.csr_array], *rest: Any) -> "RoleOperator":
-        chains = []
-        for route, weight in routes.items():
-            if weight:
-                head, *tail = _shortened([matrix(hop) for hop in reversed(route)])
-                chains.append([head if weight == 1 else head * weight, *tail])
-        return cls(chains, *rest)
+    def along(cls, routes: Counter[Route], transfer: Callable[[Hop], Transfer], *rest: Any) -> "RoleOperator":
+        """The sum over routes of the product of their hops."""
+        chains, stored = [], []
+        for route, weight in ((route, weight) for route, weight in routes.items() if weight):
+            parts: list[Transfer] = []
+            last = route[-1].step  # with one level and one weight, it only passes its input on
+            for hop in reversed(route[:-1] if len(route) > 1 and len(last.weights) == len(last.sizes) == 1 else route):
+                if parts and parts[-1].columns is None:
+                    parts[-1] = parts[-1].absorbing(transfer(hop))
+                else:
+                    parts.append(transfer(hop))
+            values = np.ones(len(parts[0].rows)) if parts[0].values is None else parts[0].values
+            parts[0] = parts[0]._replace(values=values if weight == 1 else values * weight)
+            chain = _shortened([part.matrix() for part in parts])
+            if len(chain) == 1:
+                stored += chain
+            else:
+                chains.append(chain)
+        # Adding the stored terms up first lets them cancel exactly, as whole numbers.
+        return cls([*chains, [sum(stored[1:], stored[0])]] if stored else chains, *rest)
 
     @property
     def nbytes(self) -> int:
@@ -88,14 +125,13 @@ def _product_work(left: sparse.csr_array, right: sparse.csr_array) -> int:
 
 
 def _shortened(chain: Chain) -> Chain:
-    """Multiply neighbours in the chain while the product is quick to make and no dearer to apply."""
+    """Multiply neighbours in the chain where the product cannot be dearer to apply than its factors."""
     done = chain[:1]
     for right in chain[1:]:
         while done:
-            apart = done[-1].nnz + right.nnz + ROW_COST * right.shape[0]
-            if _product_work(done[-1], right) > 2 * apart or (product := done[-1] @ right).nnz > apart:
+            apart = done[-1].nnz + right.nnz + ROW_COST * right.shape[0] * (1 if right.shape[0] < ROWS_IN_CACHE else 6)
+            if _product_work(done[-1], right) > apart:
                 break
-            right = product
-            done.pop()
+            right = done.pop() @ right
         done.append(right)
     return done

@@ -16,13 +16,11 @@ from metascope.errors import StopSignal, raise_if_stopped
 from metascope.graph.graph import Graph
 from metascope.matching.expansion import expand
 from metascope.matching.factors import ANY_EDGE, base_factor, without_extra_edges
-from metascope.matching.steps import DIFFERENT, LARGER, SMALLER, Estimator, Order, Step, Use
+from metascope.matching.steps import DIFFERENT, ENTRY_COST, LARGER, SMALLER, Estimator, Order, Step, Use
 from metascope.metagraphs.roles import symmetry
 from metascope.metagraphs.shape import Shape
 
 STEP_OVERHEAD = 30_000
-ENTRY_COST = 4
-"""Sorting and storing one entry of a product, in the plan's unit: one candidate tried."""
 
 
 class Hop(NamedTuple):
@@ -48,6 +46,13 @@ class Plan:
     roles: list[Counter[Route]]
     divisor: int
 
+    @property
+    def effort(self) -> float:
+        """The work of counting and of building the roles, by which plans are compared."""
+        hops = [hop for routes in self.roles for route in routes for hop in route]
+        roles = sum(2 * hop.step.rows + STEP_OVERHEAD / 5 for hop in hops)
+        return self.work + roles if self.work <= self.budget else 1e30 + self.work
+
     def __str__(self) -> str:
         cost = f"about {self.work:,.0f} steps of work, against a budget of {self.budget:,.0f}"
         if self.method == "sampled":
@@ -59,8 +64,8 @@ class Plan:
 def make_plan(graph: Graph, shape: Shape, induced: bool, budget: float, stop: StopSignal | None = None) -> Plan:
     planner = Planner(graph, shape, induced)
     enumerated = planner.enumerated(budget)
-    factored = planner.factored(min(budget, enumerated.work), stop) if len(shape.types) > 2 or induced else None
-    best = replace(factored, budget=budget) if factored and factored.work < enumerated.work else enumerated
+    factored = planner.factored(min(budget, enumerated.effort), stop) if len(shape.types) > 2 or induced else None
+    best = replace(factored, budget=budget) if factored and factored.effort < enumerated.effort else enumerated
     return best if best.work <= budget else Plan("sampled", best.work, budget, {}, [], 1)
 
 
@@ -97,6 +102,7 @@ class Planner:
         sizes = tuple(len(self.graph.nodes[types[node]]) for node in nodes)
         checks = tuple((i, j, rule) for (i, j), rule in rules.items())
         work += rows * (1 + len(absent))
+        rows /= self.symmetry.automorphisms if once else 1
         return Step(sizes, _levelled(links, nodes), (), (nodes.index(0),), work, rows, absent, checks), nodes
 
     def enumerated(self, budget: float) -> Plan:

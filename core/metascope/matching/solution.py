@@ -85,7 +85,7 @@ class Solution:
             # Unlike counts, roles hold a join's rows in memory.
             if sum(map(self._executor.row_count, steps)) <= self.budget / 4:
                 self._executor.work_left = np.inf
-                shared = cache(self._executor.matrix), self.plan.divisor, counts.values.astype(float)
+                shared = cache(self._executor.transfer), self.plan.divisor, counts.values.astype(float)
                 routes = zip(self.plan.roles, widths, strict=True)
                 return Roles([RoleOperator.along(role, *shared, width) for role, width in routes], exact=True)
         drawn = self._sample(ROLE_DRAWS, fewest=8)

@@ -12,6 +12,10 @@ from metascope.matching.factors import Factor
 
 DIFFERENT, SMALLER, LARGER = 1, 2, 3
 
+ENTRY_COST = 4
+"""Sorting and storing one entry of a product, in the plan's unit: one candidate tried."""
+SEARCH_COST = 3
+"""A binary search takes about as long as this many candidates."""
 CLOSING_FLOOR = 0.1
 """Real graphs close cycles far more often than their density says; assume at least this share."""
 
@@ -68,6 +72,17 @@ class Step:
             np.minimum(end * (entries / max(1, end.sum())), n) for end, n in zip(ends, active[::-1], strict=True)
         )
         return rows, columns
+
+
+class Rows(NamedTuple):
+    """For each row of a join: where it was summed, its node at each level, its entry in each link.
+
+    None stands for 0, 1, 2, ...
+    """
+
+    places: np.ndarray
+    nodes: Sequence[np.ndarray | None]
+    entries: Sequence[np.ndarray | None]
 
 
 class Order(NamedTuple):
@@ -134,7 +149,3 @@ class Estimator:
                 growth *= min(1, max(CLOSING_FLOOR, fan / max(1, spread)))
         searched = sum(use.first != root for _, use in fans)
         return growth, min(fan * (1 + SEARCH_COST * (searched - (use.first != root))) for fan, use in fans)
-
-
-SEARCH_COST = 3
-"""A binary search takes about as long as this many candidates."""

@@ -1,0 +1,116 @@
+"""Driving the join kernel: over several cores, in slices that can be stopped, within a limit of work."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from metascope.errors import StopSignal, raise_if_stopped
+from metascope.matching import kernels, layout
+from metascope.matching.factors import Factor
+from metascope.matching.steps import ENTRY_COST, Rows, Step, Use
+
+WORK_PER_CALL = 4_000_000
+ENTRIES_PER_CALL = 200_000
+WORK_PER_THREAD = 100_000
+
+
+class Joined(NamedTuple):
+    """If ``work`` is over the limit, the rest is incomplete. ``rows`` may be only the first of ``row_count``."""
+
+    result: np.ndarray | Factor
+    rows: Rows
+    row_count: int
+    work: float
+
+
+class _Share(NamedTuple):
+    out: kernels.Output
+    record: np.ndarray
+    row_count: int
+    work: float
+
+
+def join(
+    step: Step,
+    factor_of: Callable[[Use], Factor],
+    weights: Sequence[np.ndarray | None],
+    *,
+    keep: int,
+    limit: float,
+    root: int | None = None,
+    stop: StopSignal | None = None,
+) -> Joined:
+    """Sum the step's join over all roots, or one, and keep up to ``keep`` rows from each thread."""
+    packed = layout.pack(step, factor_of, weights)
+    numbers = [layout.packed_links(step).index(use) for use in step.links]
+    if len(step.kept) == 1:
+        kind, number, room = kernels.TO_LEVEL, step.kept[0], step.sizes[step.kept[0]]
+    elif step.mask is not None:
+        kind, number, room = kernels.TO_LINK, numbers[step.mask], factor_of(step.links[step.mask]).matrix.nnz
+    else:
+        kind, number, room = kernels.TO_NEW_MATRIX, step.kept[1], ENTRIES_PER_CALL + step.sizes[step.kept[1]]
+    alone = root is not None or kind == kernels.TO_NEW_MATRIX  # a new matrix is written in the order of its rows
+    threads = 1 if alone else int(np.clip(step.work // WORK_PER_THREAD, 1, min(os.cpu_count() or 1, 8)))
+    end = step.sizes[0] if root is None else root + 1
+
+    def run(first_root: int) -> _Share:
+        record = np.empty((keep, 1 + len(step.sizes) + len(packed.origin)), dtype=np.int32)
+        lengths = np.zeros(step.sizes[0], dtype=np.int32)
+        out = kernels.Output(kind, number, np.zeros(room), np.empty(room, dtype=np.int32), lengths, record)
+        marks = np.full((len(packed.origin), max(step.sizes)), -1, dtype=np.int32)
+        state = np.array([first_root, 0, 0, 0], dtype=np.int64)
+        sums, columns, work = [out.values[:0]], [out.indices[:0]], 0
+        while state[kernels.NEXT_ROOT] < end and work <= limit:
+            raise_if_stopped(stop)
+            before = state[kernels.ENTRIES]
+            kernels.join(packed, out, marks, state, end, threads, WORK_PER_CALL, int(min(limit - work, 2**62)))
+            made = state[kernels.ENTRIES] - before
+            sums.append(out.values[:made].copy())
+            columns.append(out.indices[:made].copy())
+            work += state[kernels.WORK] + ENTRY_COST * made
+        if kind == kernels.TO_NEW_MATRIX:
+            out = out._replace(values=np.concatenate(sums), indices=np.concatenate(columns))
+        return _Share(out, record[: state[kernels.ROWS]].T, int(state[kernels.ROWS]), work)
+
+    with ThreadPoolExecutor() as pool:
+        others = pool.map(run, range(1, threads))
+        shares = [run(root or 0), *others]
+
+    found = shares[0].record if threads == 1 else np.hstack([share.record for share in shares])
+    starts = packed.indptr[packed.row_offset[:-1]].astype(np.int32)
+    entries = [
+        factor_of(use).entries(use.flipped, found[1 + len(step.sizes) + k] - starts[k])
+        if isinstance(use.source, Step)
+        else None  # a relation's values are all ones, and nothing flows in through it
+        for use, k in zip(step.links, numbers, strict=True)
+    ]
+    out = shares[0].out._replace(values=sum((share.out.values for share in shares[1:]), shares[0].out.values))
+    result, places = _result(step, factor_of, out, found[0])
+    rows = Rows(places, list(found[1 : 1 + len(step.sizes)]), entries)
+    return Joined(result, rows, sum(share.row_count for share in shares), sum(share.work for share in shares))
+
+
+def _result(
+    step: Step, factor_of: Callable[[Use], Factor], out: kernels.Output, places: np.ndarray
+) -> tuple[np.ndarray | Factor, np.ndarray]:
+    """The sums as a vector or a factor, and the rows' places in that."""
+    shape = tuple(step.sizes[level] for level in step.kept)
+    if len(shape) == 1:
+        return out.values, places
+    if step.mask is None:
+        return Factor(sparse.csr_array((out.values, out.indices, _starts(out.row_lengths)), shape=shape)), places
+    indptr, indices = factor_of(step.links[step.mask]).lists(step.links[step.mask].flipped)
+    alive = out.values != 0
+    renumbered, kept = _starts(alive), np.flatnonzero(alive)
+    matrix = sparse.csr_array((out.values.take(kept), indices.take(kept), renumbered.take(indptr)), shape=shape)
+    return Factor(matrix), renumbered.take(places)
+
+
+def _starts(lengths: np.ndarray) -> np.ndarray:
+    starts = np.zeros(len(lengths) + 1, dtype=np.int32)
+    np.cumsum(lengths, dtype=np.int32, out=starts[1:])
+    return starts
