@@ -91,7 +91,7 @@ def with_duckdb(
         entries.has_canonical_format = True  # grouped already, so spare it the sort
         matrix = entries.tocsr()
         counts = torch.from_numpy(matrix.sum(axis=1) / len(role)).clamp(min=1)
-        results.append(Bags.of(matrix, torch.float32, "cpu") @ x[node_type] / counts[:, None])
+        results.append(Bags.of(matrix) @ x[node_type] / counts[:, None])
     return results
 
 

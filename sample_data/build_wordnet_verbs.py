@@ -36,16 +36,16 @@ def build(wordnet: Path) -> ms.Graph:
     noun_names = {offset: ", ".join(words[:2]) for offset, _, words, _, _ in senses(wordnet / "data.noun")}
     verbs, kinds, spellings, nouns, frames = [], set(), set(), set(), set()
     for offset, file, words, rest, definition in senses(wordnet / "data.verb"):
-        verb = f"v{int(offset)}"
+        verb = str(int(offset))
         verbs.append((verb, ", ".join(words[:3]), CATEGORIES[file - FIRST_VERB_FILE], definition))
         spellings |= {(verb, word) for word in words}
         end = 1 + 4 * int(rest[0])
         for symbol, other, part_of_speech in zip(rest[1:end:4], rest[2:end:4], rest[3:end:4], strict=True):
             if symbol == "@":
-                kinds.add((verb, f"v{int(other)}"))
+                kinds.add((verb, str(int(other))))
             elif symbol == "+" and part_of_speech == "n":
-                nouns.add((verb, f"n{int(other)}"))
-        frames |= {(verb, f"frame {int(number)}") for number in rest[end + 2 :: 3]}
+                nouns.add((verb, str(int(other))))
+        frames |= {(verb, int(number)) for number in rest[end + 2 :: 3]}
     related = sorted({noun for _, noun in nouns})
     pairs = {
         ("verb", "kind_of", "verb"): kinds,
@@ -57,7 +57,8 @@ def build(wordnet: Path) -> ms.Graph:
         nodes={
             "verb": pd.DataFrame(verbs, columns=["id", "name", "label", "definition"]),
             "word": pd.DataFrame({"id": sorted({word for _, word in spellings})}),
-            "noun": pd.DataFrame({"id": related, "name": [noun_names[noun[1:].zfill(8)] for noun in related]}),
+            "noun": pd.DataFrame({"id": related, "name": [noun_names[noun.zfill(8)] for noun in related]}),
+            "frame": pd.DataFrame([(i, f"frame {i}") for i in sorted({i for _, i in frames})], columns=["id", "name"]),
         },
         edges={
             relation: pd.DataFrame(sorted(found), columns=["source", "target"]) for relation, found in pairs.items()

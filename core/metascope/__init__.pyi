@@ -28,3 +28,7 @@ from .metagraphs.metagraph import Metagraph as Metagraph
 from .metagraphs.pattern import Link as Link
 from .metagraphs.pattern import Node as Node
 from .metagraphs.suggestions import all_metagraphs as all_metagraphs
+from .settings import Settings as Settings
+from .training.pipeline import train as train
+from .training.progress import Progress as Progress
+from .training.run import Run as Run

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate, pairwise
 
 import numpy as np
 import pandas as pd
@@ -68,6 +69,15 @@ class Graph:
     def schema(self) -> Schema:
         return Schema(tuple(self.nodes), tuple(self.edges))
 
+    @cached_property
+    def spans(self) -> dict[str, slice]:
+        """Where each type's nodes lie when all nodes are numbered in one sequence."""
+        return spans_of(self.nodes)
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.nodes.values()))
+
     def linked(self, one: str, other: str) -> sparse.csr_array:
         """How many relations, in either direction, join each node of one type to each of another."""
         parts = [m for r, m in self.edges.items() if (r.source, r.target) == (one, other)]
@@ -107,6 +117,11 @@ class Graph:
         return _digest(parts)
 
 
+def spans_of(nodes: Mapping[str, Nodes]) -> dict[str, slice]:
+    ends = pairwise(accumulate(map(len, nodes.values()), initial=0))
+    return {node_type: slice(*span) for node_type, span in zip(nodes, ends, strict=True)}
+
+
 def locate(ids: pd.Index, names: pd.Index, node: str, node_type: str) -> int:
     """The position of the node with this id, or else of the only one with this name."""
     if node in ids:
@@ -124,6 +139,8 @@ def _digest(parts: Iterable[object]) -> str:
     digest = hashlib.sha256()
     for part in parts:
         if isinstance(part, pd.Index | pd.Series):
-            part = pd.util.hash_array(part.to_numpy(), categorize=False)
-        digest.update(np.ascontiguousarray(part).data if isinstance(part, np.ndarray) else repr(part).encode())
+            part = part.to_numpy() if part.dtype.kind == "f" else "\0".join(part.fillna("").tolist()).encode()
+        if isinstance(part, np.ndarray):
+            part = np.ascontiguousarray(part).data
+        digest.update(part if isinstance(part, bytes | memoryview) else repr(part).encode())
     return digest.hexdigest()[:32]

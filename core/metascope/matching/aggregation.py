@@ -19,9 +19,12 @@ class Bags(NamedTuple):
     weights: torch.Tensor
 
     @classmethod
-    def of(cls, matrix: sparse.csr_array, dtype: torch.dtype, device: torch.device | str) -> "Bags":
+    def of(cls, matrix: sparse.csr_array, dtype: torch.dtype = torch.float32) -> "Bags":
         indices, offsets, weights = (torch.from_numpy(a) for a in (matrix.indices, matrix.indptr, matrix.data))
-        return cls(indices.to(device), offsets.to(device, indices.dtype), weights.to(device, dtype))
+        return cls(indices, offsets.to(indices.dtype), weights.to(dtype))
+
+    def to(self, device: torch.device) -> "Bags":
+        return Bags(*(tensor.to(device) for tensor in self))
 
     def __matmul__(self, dense: torch.Tensor) -> torch.Tensor:
         return functional.embedding_bag(
@@ -42,7 +45,7 @@ class _Aggregate(torch.autograd.Function):
         key = transposed, dtype, values.device
         if key not in operator.tensors:
             chains = (_oriented(chain, operator.scale, transposed) for chain in operator.chains)
-            operator.tensors[key] = [[Bags.of(matrix, dtype, values.device) for matrix in chain] for chain in chains]
+            operator.tensors[key] = [[Bags.of(matrix, dtype).to(values.device) for matrix in chain] for chain in chains]
         total, source = None, values.to(dtype).contiguous()
         for chain in operator.tensors[key] if values.numel() else ():
             term = source

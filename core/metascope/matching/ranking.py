@@ -11,11 +11,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import networkx as nx
 import numpy as np
 
 from metascope.caching import cached, size_of
 from metascope.errors import InputError, StopSignal, raise_if_stopped
+from metascope.graph.folds import fold_labels, label_code, nearest_labels
 from metascope.graph.graph import Graph
 from metascope.graph.labels import Split
 from metascope.matching.field import match
@@ -113,26 +113,20 @@ class _Judge:
     def __init__(self, graph: Graph, train: np.ndarray, key: tuple) -> None:
         labels = graph.require_labels()
         self.graph, self.node_type, self.key = graph, labels.node_type, key
-        train = np.random.default_rng(0).permutation(train)
-        self.nodes, fold = train[:JUDGED_NODES], np.arange(len(train)) % FOLDS
-        self.fold, self.truth = fold[:JUDGED_NODES], labels.matrix[self.nodes]
-        self.prior = labels.matrix[train].mean(axis=0, dtype=np.float32)
-        self.wanted = (self.truth - self.prior).ravel()
-
-        known = np.zeros((len(labels.matrix), FOLDS, len(self.prior)), dtype=np.float32)
-        known[train] = (labels.matrix[train] - self.prior)[:, None] * (fold[:, None] != np.arange(FOLDS))[..., None]
-        near = {self.node_type: known.reshape(len(known), -1)}
-        mass = {self.node_type: known.any(axis=(1, 2)).astype(np.float32)}
-        types = nx.Graph([(self.node_type, self.node_type), *(r[::2] for r in graph.edges)])
-        for inner, outer in nx.bfs_edges(types, self.node_type):
-            links = graph.linked(outer, inner)
-            seen = links @ mass[inner]
-            near[outer], mass[outer] = links @ near[inner] / (1 + seen[:, None]), seen / (1 + seen)
+        known, fold = fold_labels(graph, train, FOLDS)
+        self.nodes = np.random.default_rng(0).permutation(train)[:JUDGED_NODES]
+        self.fold, self.truth = fold[self.nodes], labels.matrix[self.nodes]
+        self.prior, self.code = labels.matrix[train].mean(axis=0, dtype=np.float32), label_code(len(labels.classes))
+        self.wanted = ((self.truth - self.prior) @ self.code).ravel()
         self.scores = {}
-        for node_type, scores in near.items():
-            attributes = graph.nodes[node_type].attributes.matrix
+        for node_type, near in nearest_labels(graph, known).items():
+            others = np.stack([np.delete(near[..., :-1], f, axis=1).sum(axis=1) for f in range(FOLDS)], axis=1)
+            scores, attributes = (
+                others.reshape(-1, FOLDS * self.code.shape[1]),
+                graph.nodes[node_type].attributes.matrix,
+            )
             kinds = [scores, attributes @ (attributes.T @ scores)] if attributes.shape[1] else [scores]
-            self.scores[node_type] = np.stack([k.reshape(len(k) * FOLDS, -1) for k in kinds], axis=1)
+            self.scores[node_type] = np.stack([kind.reshape(-1, self.code.shape[1]) for kind in kinds], axis=1)
 
     @property
     def nbytes(self) -> int:
@@ -170,7 +164,7 @@ class _Judge:
 
     def assessment(self, metagraph: Metagraph, basis: np.ndarray) -> Assessment:
         alone = self.basis([metagraph])
-        fitted = (alone @ self.wanted @ alone).reshape(self.truth.shape) + self.prior
+        fitted = (alone @ self.wanted @ alone).reshape(len(self.truth), -1) @ self.code.T + self.prior
         accuracy = self.truth[np.arange(len(fitted)), fitted.argmax(axis=1)].mean()
         evidence = self.evidence(metagraph.canonical[0], metagraph.induced)
         chance = self.truth[:, self.prior.argmax()].mean()

@@ -1,0 +1,72 @@
+"""One node type's sampler: its heuristics, its bandit, and the attention over what it draws."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import nn
+
+from metascope.completion import kernels
+from metascope.completion.bandit import Bandit
+from metascope.completion.heuristics import CONTROL, ROW_LENGTH
+from metascope.settings import Settings
+
+INITIAL_PROXIMITY = 0.3
+
+
+class Draw(NamedTuple):
+    """For some centres, ``sample_size`` nodes each, with the heuristic that drew them (-1: none could)."""
+
+    rows: np.ndarray
+    nodes: np.ndarray
+    sources: np.ndarray
+    preferences: np.ndarray  # Q_k of each sampled node
+    mixture: np.ndarray  # psi of each sampled node
+
+
+class TypeSampler(nn.Module):
+    """``centres`` lists the ``missing`` nodes first, then attributed ones on which completion is practised."""
+
+    def __init__(
+        self, centres: np.ndarray, missing: int, tables: Mapping[str, np.ndarray], width: int, settings: Settings
+    ) -> None:
+        super().__init__()
+        self.centres, self.missing, self.names = centres, missing, list(tables)
+        self.sample_size = settings.sample_size
+        self.tables = np.stack(list(tables.values()), axis=1)
+        self.lengths = (self.tables >= 0).sum(axis=2, dtype=np.int32)
+        self.bandit = Bandit(
+            len(tables),
+            p_min=settings.p_min,
+            period=settings.period,
+            sample_size=settings.sample_size,
+            printed=settings.sampler == "printed",
+        )
+        self.query = nn.Parameter(torch.zeros(width, width))
+        self.proximity = nn.Parameter(torch.full((len(tables),), INITIAL_PROXIMITY))
+        # Being drawn by the control says nothing about a pair, so attention must not see it.
+        self.register_buffer("informative", torch.tensor([name != CONTROL for name in tables]), persistent=False)
+
+    def draw(self, rows: np.ndarray, random: np.ndarray) -> Draw:
+        shape = len(rows), self.sample_size
+        nodes, sources = np.zeros(shape, dtype=np.int32), np.full(shape, -1, dtype=np.int8)
+        preferences, mixture = np.zeros((*shape, len(self.names)), dtype=np.float32), np.ones(shape, dtype=np.float32)
+        drawn = Draw(rows, nodes, sources, preferences, mixture)
+        kernels.draw(self.tables, self.lengths, rows, self.bandit.probabilities, random, *drawn[1:])
+        return drawn
+
+    def forward(self, drawn: Draw, embedding: torch.Tensor) -> torch.Tensor:
+        """Attention on the topological embeddings, biased by Gophormer's proximity encoding.
+
+        That bias is a learned weighting of how close the pair is by each heuristic, among
+        them the powers of the normalised adjacency.
+        """
+        centres, nodes, preferences, sources = (
+            torch.from_numpy(array).to(embedding.device)
+            for array in (self.centres[drawn.rows], drawn.nodes, drawn.preferences, drawn.sources)
+        )
+        queries = embedding[centres] @ self.query / embedding.shape[1] ** 0.5
+        keys = embedding.index_select(0, nodes.ravel()).view(*nodes.shape, -1)
+        closeness = (preferences * (2 * ROW_LENGTH)).log1p_() @ (self.proximity * self.informative)
+        return ((keys * queries[:, None]).sum(dim=2) + closeness).softmax(dim=1) * (sources >= 0)

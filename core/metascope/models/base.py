@@ -1,0 +1,78 @@
+"""What the fit loop asks of a model, and the pieces that all models share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import nn
+
+from metascope.completion.completer import Fill
+from metascope.completion.reduction import JointAttributes
+from metascope.errors import StopSignal
+from metascope.graph.graph import Graph
+from metascope.graph.labels import Labels, Split
+from metascope.metagraphs.metagraph import Metagraph
+from metascope.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    graph: Graph
+    metagraphs: Sequence[Metagraph]
+    split: Split
+    attributes: JointAttributes
+    settings: Settings
+    stop: StopSignal | None = None
+
+    @property
+    def labels(self) -> Labels:
+        return self.graph.require_labels()
+
+    @property
+    def targets(self) -> slice:
+        """Where the labelled type lies among all nodes."""
+        return self.graph.spans[self.labels.node_type]
+
+
+class Output(NamedTuple):
+    """A row per node asked for. Only a model with attention gives the last three, each with a column per slot."""
+
+    logits: torch.Tensor
+    embedding: torch.Tensor
+    attention: torch.Tensor | None = None
+    slot_logits: torch.Tensor | None = None
+    available: torch.Tensor | None = None
+
+
+class Model(nn.Module):
+    whole_graph = True
+    """Whether a forward pass costs the same for any number of rows, so that batches would only add work."""
+
+    def prepare(self, fill: Fill) -> None:
+        """Take in newly completed attributes, and keep whatever need not be computed again until the next call."""
+
+    def forward(self, rows: torch.Tensor, fill: Fill | None = None) -> Output:
+        """Given ``fill``, complete the attributes within this pass, so that gradients flow through it."""
+        raise NotImplementedError
+
+
+class Dropout(nn.Module):
+    """Dropout that reads its mask from a random place in one long pool: drawing it anew costs more than a layer."""
+
+    SPARE = 100_000
+
+    def __init__(self, share: float) -> None:
+        super().__init__()
+        self.share = share
+        self._pool = torch.zeros(0)
+
+    def forward(self, values: torch.Tensor) -> torch.Tensor:
+        if not self.training or not self.share:
+            return values
+        if len(self._pool) < values.numel() + self.SPARE:
+            # A prime length, so that the repeats do not line up with the rows.
+            pattern = (torch.rand(262_139, device=values.device) >= self.share) / (1 - self.share)
+            self._pool = pattern.repeat(2 + (values.numel() + self.SPARE) // len(pattern))
+        start = int(torch.randint(len(self._pool) - values.numel(), ()))
+        return values * self._pool[start : start + values.numel()].view(values.shape)

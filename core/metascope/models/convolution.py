@@ -1,0 +1,144 @@
+"""One Meta-GNN layer for one node type: metagraph convolution (Eq. 2) fused by attention (Eq. 3)."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import nn
+
+from metascope.matching.field import Field
+from metascope.models.base import Dropout
+from metascope.models.evidence import FOLDS, read
+from metascope.models.sources import Source
+from metascope.settings import Settings
+
+INPUT_SIZE = 4.0
+"""The typical length of each block of inputs."""
+SHARPNESS, BIAS_GAIN = 1.0, 0.0
+"""The paper's division by sqrt(|z|) leaves attention almost the same for all nodes, so the default scales up instead."""
+
+Lookup = Callable[[Source | None, str], torch.Tensor]
+"""The rows of a source for one node type. The source None is the previous layer's output."""
+
+
+class Feed(nn.Module):
+    """One block of a slot's inputs: a source at the node itself, or averaged over the instances' nodes in some roles.
+
+    With ``evened`` the block is brought to a common size, by statistics taken at its first use.
+    """
+
+    centre: torch.Tensor
+    floor: torch.Tensor
+    gain: torch.Tensor
+
+    def __init__(
+        self, source: Source | None, width: int, evened: bool, field: Field | None = None, roles: Sequence[int] = ()
+    ) -> None:
+        super().__init__()
+        self.source, self.field, self.roles, self.evened = source, field, roles, evened and source is not None
+        self.is_evidence = source is not None and source.is_evidence
+        self.width = width // FOLDS - 1 if self.is_evidence else width
+        self.register_buffer("centre", torch.zeros(self.width))
+        self.register_buffer("floor", torch.zeros(()))
+        self.register_buffer("gain", torch.zeros(()))
+
+    def types_read(self, node_type: str) -> list[str]:
+        return [node_type] if self.field is None else [self.field.metagraph.role_types[role] for role in self.roles]
+
+    def gather(self, lookup: Lookup, node_type: str) -> torch.Tensor:
+        if self.field is None:
+            return lookup(self.source, node_type)
+        types = self.field.metagraph.role_types
+        first, *others = (self.field.aggregate(role, lookup(self.source, types[role])) for role in self.roles)
+        return sum(others, first)
+
+    def forward(self, block: torch.Tensor, visible: torch.Tensor | None, linear: bool = False) -> torch.Tensor:
+        """``linear`` holds each row's divisor constant, which makes the result a sum over neighbours."""
+        if self.source is None:
+            return block
+        if self.is_evidence:
+            assert visible is not None
+            block = read(block, visible)
+        elif not self.evened:
+            return block * INPUT_SIZE
+        if not self.gain:
+            self._take_statistics(block.detach()[:: max(1, len(block) // 2048)])
+        return self._scaled(block, linear)
+
+    def _scaled(self, block: torch.Tensor, linear: bool = False) -> torch.Tensor:
+        if self.is_evidence:
+            block, divisor = block[:, :-1], block[:, -1:] + self.floor
+        else:
+            block = block - self.centre
+            divisor = (torch.linalg.vector_norm(block, dim=1, keepdim=True).square() + self.floor).sqrt()
+        scaled = block * (self.gain / (divisor.detach() if linear else divisor))
+        return scaled - self.centre * self.gain if self.is_evidence else scaled
+
+    def _take_statistics(self, block: torch.Tensor) -> None:
+        assert self.source is not None
+        block = block[block.any(dim=1)] if block.any() else block
+        self.gain.fill_(1)
+        if self.is_evidence:
+            self.floor.copy_(block[:, -1].mean() / 10 + 1e-20)
+            self.centre.copy_(self._scaled(block).mean(dim=0))
+        else:
+            self.centre.copy_(block.mean(dim=0))
+            self.floor.copy_((block - self.centre).square().sum(dim=1).mean() / 10 + 1e-12)
+        size = self._scaled(block).square().sum(dim=1).mean().sqrt()
+        self.gain.copy_(INPUT_SIZE * self.source.gain / size.clamp(min=0.01))
+
+
+class Slot(NamedTuple):
+    """Something to attend to: a metagraph, the node's own attributes, or the wider graph."""
+
+    name: str
+    feeds: list[Feed]
+    available: torch.Tensor  # for which nodes it has anything to say
+
+
+class Fused(NamedTuple):
+    hidden: torch.Tensor  # nodes x width
+    attention: torch.Tensor  # nodes x slots
+    units: torch.Tensor  # slots x nodes x width
+    available: torch.Tensor  # nodes x slots
+
+
+class Convolution(nn.Module):
+    available: torch.Tensor
+
+    SLOT_DROPOUT = 0.3
+    """Leaving slots out in training makes each learn to stand alone, so attention reflects what it knows."""
+
+    def __init__(self, node_type: str, slots: Sequence[Slot], width: int, settings: Settings) -> None:
+        super().__init__()
+        self.node_type, self.slots, self.settings = node_type, slots, settings
+        self.feeds = nn.ModuleList(feed for slot in slots for feed in slot.feeds)
+        self.widths = [sum(feed.width for feed in slot.feeds) for slot in slots]
+        self.units = nn.ModuleList(nn.Linear(inputs, width) for inputs in self.widths)
+        self.query = nn.Parameter(torch.zeros(width))
+        self.bias = nn.Parameter(torch.zeros(len(slots)))
+        self.dropout = Dropout(settings.dropout)
+        available = torch.stack([slot.available for slot in slots], dim=1)
+        self.register_buffer("available", available | ~available.any(dim=1, keepdim=True), persistent=False)
+
+    def columns(self) -> Iterator[tuple[Feed, slice]]:
+        """Each feed, and where its block lies in a row of inputs."""
+        start = 0
+        for feed in (feed for slot in self.slots for feed in slot.feeds):
+            yield feed, slice(start, start := start + feed.width)
+
+    def forward(self, inputs: torch.Tensor, rows: torch.Tensor | slice) -> Fused:
+        parts = self.dropout(inputs).split(self.widths, dim=1)
+        units = torch.stack([unit(part) for unit, part in zip(self.units, parts, strict=True)]).relu_()
+        if not self.settings.attention:
+            scores = self.bias.expand(len(inputs), -1)
+        elif self.settings.slots:
+            scores = (units @ self.query).T * SHARPNESS + self.bias * BIAS_GAIN
+        else:
+            scores = (units @ self.query).T / len(self.query) ** 0.5
+        available = self.available[rows]
+        penalty = ~available * 1e9
+        if self.training and self.settings.slots:
+            penalty += (torch.rand(available.shape, device=inputs.device) < self.SLOT_DROPOUT) * 100
+        attention = (scores - penalty).softmax(dim=1)
+        return Fused((attention.T[..., None] * units).sum(dim=0), attention, units, available)

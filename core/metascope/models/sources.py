@@ -1,0 +1,78 @@
+"""The matrices that Meta-GNN reads, each with a row for every node of the graph."""
+
+from dataclasses import dataclass, field
+
+import torch
+
+from metascope.caching import cached
+from metascope.completion.reduction import evened
+from metascope.completion.topology import diffuse, embedding
+from metascope.models.base import Task
+from metascope.models.evidence import amount, evidence
+
+ROLE_WIDTH = 64
+OWN_SHARE = 0.25
+"""How much a node's own attributes count in a role, beside the smoothed ones."""
+COMPLETED_WIDTH, COMPLETED_GAIN = 32, 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """The rows of a ``completed`` source go through attribute completion first."""
+
+    values: torch.Tensor
+    completed: bool = False
+    is_evidence: bool = False
+    gain: float = 1.0
+
+
+@dataclass
+class Sources:
+    """What stands for a node itself, for the wider graph around it, and for it in a role.
+
+    ``filled_role`` is added for a role in whose type more than a few nodes lack attributes. Kept
+    apart from the smoothed attributes, completed ones can earn a weight of their own.
+    """
+
+    own: list[Source] = field(default_factory=list)
+    wider: list[Source] = field(default_factory=list)
+    role: list[Source] = field(default_factory=list)
+    filled_role: list[Source] = field(default_factory=list)
+
+
+def sources(task: Task) -> Sources:
+    graph, settings, dense = task.graph, task.settings, task.attributes.dense
+    found = Sources(own=[Source(dense, completed=True)] if dense.shape[1] else [])
+    if settings.smoothing and found.own:
+        smoothed = cached(("smoothed", task.attributes.key), lambda: _smoothed(task))
+        found.wider.append(Source(smoothed))
+        found.role.append(Source(smoothed[:, :ROLE_WIDTH] + OWN_SHARE * dense[:, :ROLE_WIDTH]))
+        found.filled_role.append(Source(dense[:, :COMPLETED_WIDTH].contiguous(), completed=True, gain=COMPLETED_GAIN))
+    else:
+        found.role += found.own
+    if dense.shape[1] < ROLE_WIDTH and (settings.smoothing or not found.own):  # topology makes up for thin attributes
+        topology, gain = embedding(graph, 2 * ROLE_WIDTH), 0.5 if found.own else 1.0
+        found.wider.append(Source(topology, gain=gain))
+        found.role.append(Source(topology[:, :ROLE_WIDTH].contiguous(), gain=gain))
+    if settings.label_inputs:
+        labels = evidence(task)
+        balance = amount(labels.known).sum() / (amount(labels.spread).sum() + 1e-20)
+        found.wider.append(Source(labels.spread, is_evidence=True))
+        found.role.append(Source(labels.known + labels.spread * balance, is_evidence=True))
+        if found.own:
+            terms = Source(labels.terms, completed=True, is_evidence=True)
+            found.wider += [terms, Source(labels.spread_terms, is_evidence=True)]
+            found.role.append(Source(labels.terms + labels.spread_terms, is_evidence=True))
+            found.filled_role.append(terms)
+    if settings.completion == "none":
+        found.filled_role.clear()
+    return found
+
+
+def _smoothed(task: Task) -> torch.Tensor:
+    # In blocks of columns that fit the processor's cache, which is twice as fast.
+    blocks = task.attributes.dense.split(64, dim=1)
+    smoothed = torch.cat([diffuse(task.graph, block.contiguous(), decay=0.9, steps=6) for block in blocks], dim=1)
+    for span in task.graph.spans.values():
+        smoothed[span] = evened(smoothed[span])
+    return smoothed

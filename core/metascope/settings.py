@@ -1,0 +1,131 @@
+"""The one settings object that Python, the command line and the dashboard share."""
+
+from typing import Any, Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, model_validator
+
+from metascope.errors import invalid
+
+ModelName = Literal[
+    "meta-gnn",
+    "attributes",
+    "gcn",
+    "gat",
+    "rgcn",
+    "han",
+    "han-relations",
+    "metapath2vec",
+    "metapath2vec+attributes",
+    "lp-metapath",
+    "lp-metagraph",
+]
+CompletionName = Literal["bandit", "fixed", "attention", "mean", "none"]
+Heuristic = Literal["hops", "pagerank", "embedding", "metagraphs", "uniform"]
+
+MODELS: tuple[str, ...] = get_args(ModelName)
+COMPLETIONS: tuple[str, ...] = get_args(CompletionName)
+HEURISTICS: tuple[str, ...] = get_args(Heuristic)
+
+_PLAIN = {"self_training": 0.0, "unit_loss": 0.0, "class_balance": 0.0, "averaging": False}
+_PAPER = _PLAIN | {
+    "hidden": (64, 32),
+    "dimensions": 128,
+    "dropout": 0.5,
+    "weight_decay": 1e-5,
+    "learning_rate": 0.01,
+    "epochs": 200,
+    "patience": 10,
+    "slots": False,
+    "smoothing": False,
+    "label_inputs": False,
+    "sampler": "printed",
+    "period": 10,
+    "heuristics": ("hops", "pagerank", "embedding"),
+}
+_NETWORK = _PLAIN | {"hidden": (64, 64), "epochs": 200, "completion": "mean", "learning_rate": 0.01, "dropout": 0.5}
+_NO_COMPLETION = _NETWORK | {"completion": "none", "hidden": (64,)}
+# Chosen on validation nodes by benchmarks/tune_baselines.py, one setting for all graphs.
+_BASELINES: dict[str, dict[str, Any]] = {
+    "attributes": _NO_COMPLETION,
+    "gcn": _NETWORK,
+    "gat": _NETWORK,
+    "rgcn": _NETWORK,
+    "han": _NETWORK | {"hidden": (64,)},
+    "han-relations": _NETWORK,
+    "metapath2vec": _NO_COMPLETION,
+    "metapath2vec+attributes": _NO_COMPLETION,
+    "lp-metapath": _NO_COMPLETION | {"learning_rate": 0.2, "weight_decay": 0.0},
+    "lp-metagraph": _NO_COMPLETION | {"learning_rate": 0.2, "weight_decay": 0.0},
+}
+
+
+class Settings(BaseModel):
+    """``preset`` and ``model`` choose the starting values; anything given beside them wins."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    model: ModelName = Field("meta-gnn", description="Meta-GNN or a baseline")
+    preset: Literal["default", "paper"] = Field("default", description="paper: both papers as printed")
+    seed: int = Field(0, ge=0, lt=2**32, description="Decides the split and all other randomness")
+    train_size: float = Field(0.1, gt=0, description="Share of labelled nodes, or from 1 up their number")
+    validation_size: float = Field(0.1, gt=0, description="The same for validation; the rest are test nodes")
+    device: Literal["auto", "cpu", "cuda"] = Field("auto", description="auto: CUDA when present")
+
+    epochs: int = Field(80, ge=1, le=10_000, description="The most passes over the training nodes")
+    patience: int = Field(25, ge=1, description="Stop after this many epochs without a better validation loss")
+    learning_rate: float = Field(0.02, gt=0, le=10, description="Adam's step size")
+    weight_decay: float = Field(3e-3, ge=0, description="L2 penalty on the weights")
+    dropout: float = Field(0.6, ge=0, lt=1, description="Share of inputs dropped in training")
+    hidden: tuple[PositiveInt, ...] = Field((64,), min_length=1, max_length=4, description="Width of each layer")
+    dimensions: int = Field(256, ge=0, le=2048, description="Attributes are reduced to this width; 0 keeps them sparse")
+    class_balance: float = Field(0.25, ge=0, le=1, description="0 weighs nodes equally, 1 weighs classes equally")
+    self_training: float = Field(1.0, ge=0, description="Weight of the loss on the model's own sharpened guesses")
+    averaging: bool = Field(True, description="Validate and keep a running average of the weights")
+
+    attributes: bool = Field(True, description="Off: the ablation that ignores all attributes")
+    roles: bool = Field(True, description="Off: the ablation with one weight for all roles of a metagraph")
+    attention: bool = Field(True, description="Off: the ablation with the same metagraph weights for all nodes")
+    slots: bool = Field(True, description="Own attributes get an attention slot, and empty metagraphs get none")
+    smoothing: bool = Field(True, description="Add attributes smoothed over the whole graph, and topology")
+    label_inputs: bool = Field(True, description="Pass other nodes' training labels through the roles")
+    unit_loss: float = Field(1.0, ge=0, description="Weight of the loss on each metagraph's own prediction")
+
+    completion: CompletionName = Field("bandit", description="How missing attributes are filled in")
+    heuristics: tuple[Heuristic, ...] = Field(
+        ("hops", "pagerank", "embedding", "uniform"), min_length=1, description="What the sampler chooses among"
+    )
+    sampler: Literal["tuned", "printed"] = Field("tuned", description="printed: Algorithm 2's own step size")
+    p_min: float = Field(0.03, gt=0, le=0.5, description="No heuristic's probability falls below this")
+    period: int = Field(1, ge=1, description="Epochs between updates of the bandit")
+    sample_size: int = Field(16, ge=2, le=256, description="Nodes sampled to complete one node")
+    gamma: float = Field(1.0, ge=0, description="Weight of the completion loss")
+    hide_attributes: float = Field(0.0, ge=0, lt=1, description="Share of attributed nodes to treat as missing")
+
+    def __init__(self, /, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            raise invalid("Settings", error) from None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _start_from_preset(cls, values: dict[str, Any]) -> dict[str, Any]:
+        start = _PAPER if values.get("preset") == "paper" else {}
+        return _BASELINES.get(str(values.get("model")), start) | values
+
+    @model_validator(mode="after")
+    def _check_combinations(self) -> "Settings":
+        if max(self.hidden) > 2048:
+            raise ValueError("a hidden layer is at most 2,048 wide")
+        if self.dimensions == 0 and (self.model == "meta-gnn" or self.completion != "none"):
+            raise ValueError('dimensions = 0 (sparse attributes) needs a baseline model and completion = "none"')
+        return self
+
+    def changes(self) -> dict[str, Any]:
+        """The fewest arguments that give these settings."""
+        chosen = {"model": self.model, "preset": self.preset}
+        usual = Settings(**chosen).model_dump() | {"model": "meta-gnn", "preset": "default"}
+        return {name: value for name, value in self.model_dump().items() if value != usual[name]}
+
+    def but(self, **changes: Any) -> "Settings":
+        return Settings(**(self.changes() | changes))

@@ -1,0 +1,145 @@
+"""The one fit loop, for every model: the joint loss, the bandit's updates and early stopping."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+import torch
+
+from metascope.completion.completer import Completer, Sample
+from metascope.errors import Cancelled, InputError
+from metascope.models.base import Model, Output, Task
+from metascope.training import metrics
+from metascope.training.objective import FIRST_GUESS, Objective
+from metascope.training.progress import Progress
+
+BATCH, GUESS_BATCH, PREDICT_BATCH, MOST_VALIDATED = 2048, 768, 4096, 10_000
+SNAPSHOT_EVERY = 10
+COMPLETION_RATE = 0.15
+AVERAGING = 0.15
+
+
+@dataclass
+class Fit:
+    """What training leaves besides the model's weights."""
+
+    progress: Progress
+    best_epoch: int = 0
+    stopped: bool = False
+    first_samples: dict[str, Sample] = field(default_factory=dict)
+    snapshots: dict[int, np.ndarray] = field(default_factory=dict)  # every target node's attention, by epoch
+
+
+@torch.no_grad()
+def predict(model: Model, rows: torch.Tensor) -> Output:
+    model.eval()
+    parts = [model(part) for part in rows.split(len(rows) if model.whole_graph else PREDICT_BATCH)]
+    if len(parts) == 1:
+        return parts[0]
+    return Output(*(None if pieces[0] is None else torch.cat(pieces) for pieces in zip(*parts, strict=True)))  # type: ignore[arg-type]
+
+
+class Trainer:
+    def __init__(self, task: Task, model: Model, completer: Completer, device: torch.device) -> None:
+        self.task, self.settings, self.model, self.completer = task, task.settings, model, completer
+        self.objective = Objective(task, device)
+        self.everyone = torch.arange(len(task.labels.matrix), device=device)
+        self.validation = task.split.validation[:: 1 + (len(task.split.validation) - 1) // MOST_VALIDATED]
+        self.parameters = list(model.parameters())
+        self.average = [parameter.detach().clone() for parameter in self.parameters]
+        groups = [
+            {"params": [p for p in self.parameters if p.ndim > 1], "weight_decay": self.settings.weight_decay},
+            {"params": [p for p in self.parameters if p.ndim <= 1]},
+            {"params": list(completer.parameters()), "lr": COMPLETION_RATE},
+        ]
+        self.optimiser = torch.optim.Adam(groups, lr=self.settings.learning_rate, fused=True)
+        self.steps = 0
+
+    def fit(self, progress: Progress, report: Callable[[], None]) -> Fit:
+        """Train, and leave the model and the completer as they were at the best epoch."""
+        fit, settings, completer = Fit(progress), self.settings, self.completer
+        best_loss, best_weights, best_samples = np.inf, [], completer.samples
+        progress.sampler_rows += completer.update(0)
+        for epoch in range(1, settings.epochs + 1):
+            if due := completer.is_due(epoch - 1):
+                completer.resample()
+                self.model.prepare(completer.fill)
+                fit.first_samples = fit.first_samples or completer.samples
+            train_loss = self._train_epoch(joint=due and epoch > 1)
+            progress.sampler_rows += completer.update(epoch)
+            with self._averaged():
+                loss = self._validate(epoch, train_loss, progress)
+                if loss < best_loss:
+                    best_loss, best_samples, fit.best_epoch = loss, completer.samples, epoch
+                    best_weights = [parameter.detach().clone() for parameter in self.parameters]
+                if epoch == 1 or epoch % SNAPSHOT_EVERY == 0:
+                    self._look_at_everyone(epoch, fit)
+            report()
+            fit.stopped = bool(self.task.stop and self.task.stop())
+            if fit.stopped or epoch - fit.best_epoch >= settings.patience:
+                break
+        if not best_weights:
+            raise Cancelled if fit.stopped else InputError("Training diverged. Lower the learning rate.")
+        for parameter, weights in zip(self.parameters, best_weights, strict=True):
+            parameter.data = weights
+        if completer.samples is not best_samples:
+            completer.samples = best_samples
+            self.model.prepare(completer.fill)
+        return fit
+
+    def _train_epoch(self, joint: bool) -> float:
+        """With ``joint``, the prediction loss of the first batch also reaches the completion's attention."""
+        self.model.train()
+        train, whole = self.objective.train, self.model.whole_graph
+        batches = train[torch.randperm(len(train))].chunk(1 if whole else -(-len(train) // BATCH))
+        total = 0.0
+        for number, labelled in enumerate(batches):
+            rows = labelled
+            if self.objective.has_guesses:
+                rows = torch.cat([labelled, self.everyone[torch.randint(len(self.everyone), (GUESS_BATCH,))]])
+            output = self.model(rows, partial(self.completer.fill, live=True) if joint and not number else None)
+            loss = self.objective(output, rows, len(labelled))
+            total += loss.item()
+            if not number:
+                loss = loss + self.settings.gamma * self.completer.loss()
+            self.optimiser.zero_grad()
+            loss.backward()
+            self.optimiser.step()
+            self.steps += 1
+            for average, parameter in zip(self.average, self.parameters, strict=True):
+                average.lerp_(parameter.detach(), max(AVERAGING, 1 / self.steps) if self.settings.averaging else 1)
+            if self.task.stop and self.task.stop():
+                break
+        return total / (number + 1)
+
+    @contextmanager
+    def _averaged(self) -> Iterator[None]:
+        current = [parameter.data for parameter in self.parameters]
+        for parameter, average in zip(self.parameters, self.average, strict=True):
+            parameter.data = average
+        yield
+        for parameter, weights in zip(self.parameters, current, strict=True):
+            parameter.data = weights
+
+    def _validate(self, epoch: int, train_loss: float, progress: Progress) -> float:
+        labels = self.task.labels
+        output, truth = predict(self.model, self.everyone[self.validation]), labels.matrix[self.validation]
+        chances = metrics.probabilities(output.logits.cpu().numpy(), labels.multilabel)
+        loss = metrics.brier(truth, chances)
+        threshold = metrics.best_threshold(truth, chances) if labels.multilabel and np.isfinite(loss) else None
+        scores = metrics.f1_scores(truth, metrics.decide(chances, threshold))
+        if output.attention is not None:
+            progress.attention_rows.append(output.attention.mean(dim=0).cpu().numpy())
+        progress.epoch_rows.append((epoch, train_loss, loss, scores["micro_f1"], scores["macro_f1"]))
+        return loss
+
+    def _look_at_everyone(self, epoch: int, fit: Fit) -> None:
+        guessing = self.settings.self_training and epoch >= FIRST_GUESS
+        if guessing or fit.progress.attention_rows:
+            output = predict(self.model, self.everyone)
+            if guessing:
+                self.objective.guess(output.logits)
+            if output.attention is not None:
+                fit.snapshots[epoch] = output.attention.half().cpu().numpy()

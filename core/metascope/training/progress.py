@@ -1,0 +1,38 @@
+"""A run as it unfolds. The fit loop only appends, so another thread may read at any time."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass
+class Progress:
+    epochs: int
+    stage: str = "Starting"
+    slots: list[str] = field(default_factory=list)
+    epoch_rows: list[tuple] = field(default_factory=list)
+    attention_rows: list[np.ndarray] = field(default_factory=list)
+    sampler_rows: list[tuple] = field(default_factory=list)
+
+    @property
+    def epoch(self) -> int:
+        return len(self.epoch_rows)
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """The F1 scores are on validation nodes."""
+        return pd.DataFrame(
+            self.epoch_rows[:], columns=["epoch", "train_loss", "validation_loss", "micro_f1", "macro_f1"]
+        )
+
+    @property
+    def attention_history(self) -> pd.DataFrame:
+        """Mean attention of the validation nodes, a row per epoch."""
+        rows = self.attention_rows[:]
+        return pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1, name="epoch"), self.slots, dtype=float)
+
+    @property
+    def sampler(self) -> pd.DataFrame:
+        columns = ["epoch", "node_type", "heuristic", "weight", "probability", "reward"]
+        return pd.DataFrame(self.sampler_rows[:], columns=columns)
