@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from metascope.training.published import FIXED_SPLIT, PERCENT_SPLIT
+
 T = TypeVar("T")
 
 GRAPHS = ("dblp-p", "movie", "dblp", "imdb", "acm")
@@ -25,3 +27,8 @@ def heading(title: str, columns: Sequence[str]) -> None:
 
 def row(*cells: object) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def split_of(graph: str) -> dict[str, float]:
+    """The split of the paper that uses the graph."""
+    return FIXED_SPLIT if graph in ("dblp", "imdb", "acm") else PERCENT_SPLIT

@@ -42,20 +42,20 @@ _PAPER = _PLAIN | {
     "period": 10,
     "heuristics": ("hops", "pagerank", "embedding"),
 }
-_NETWORK = _PLAIN | {"hidden": (64, 64), "epochs": 200, "completion": "mean", "learning_rate": 0.01, "dropout": 0.5}
-_NO_COMPLETION = _NETWORK | {"completion": "none", "hidden": (64,)}
+_NETWORK = _PLAIN | {"hidden": (64, 64), "epochs": 120, "learning_rate": 0.01, "completion": "none", "dimensions": 0}
+_SHALLOW = _NETWORK | {"hidden": (64,)}
 # Chosen on validation nodes by benchmarks/tune_baselines.py, one setting for all graphs.
 _BASELINES: dict[str, dict[str, Any]] = {
-    "attributes": _NO_COMPLETION,
+    "attributes": _SHALLOW,
     "gcn": _NETWORK,
     "gat": _NETWORK,
     "rgcn": _NETWORK,
-    "han": _NETWORK | {"hidden": (64,)},
+    "han": _SHALLOW,
     "han-relations": _NETWORK,
-    "metapath2vec": _NO_COMPLETION,
-    "metapath2vec+attributes": _NO_COMPLETION,
-    "lp-metapath": _NO_COMPLETION | {"learning_rate": 0.2, "weight_decay": 0.0},
-    "lp-metagraph": _NO_COMPLETION | {"learning_rate": 0.2, "weight_decay": 0.0},
+    "metapath2vec": _SHALLOW,
+    "metapath2vec+attributes": _SHALLOW,
+    "lp-metapath": _SHALLOW | {"learning_rate": 0.2},
+    "lp-metagraph": _SHALLOW | {"learning_rate": 0.2},
 }
 
 
@@ -74,8 +74,8 @@ class Settings(BaseModel):
     epochs: int = Field(80, ge=1, le=10_000, description="The most passes over the training nodes")
     patience: int = Field(25, ge=1, description="Stop after this many epochs without a better validation loss")
     learning_rate: float = Field(0.02, gt=0, le=10, description="Adam's step size")
-    weight_decay: float = Field(3e-3, ge=0, description="L2 penalty on the weights")
-    dropout: float = Field(0.6, ge=0, lt=1, description="Share of inputs dropped in training")
+    weight_decay: float = Field(5e-3, ge=0, description="L2 penalty on the weights")
+    dropout: float = Field(0.5, ge=0, lt=1, description="Share of inputs dropped in training")
     hidden: tuple[PositiveInt, ...] = Field((64,), min_length=1, max_length=4, description="Width of each layer")
     dimensions: int = Field(256, ge=0, le=2048, description="Attributes are reduced to this width; 0 keeps them sparse")
     class_balance: float = Field(0.25, ge=0, le=1, description="0 weighs nodes equally, 1 weighs classes equally")
@@ -111,7 +111,10 @@ class Settings(BaseModel):
     @classmethod
     def _start_from_preset(cls, values: dict[str, Any]) -> dict[str, Any]:
         start = _PAPER if values.get("preset") == "paper" else {}
-        return _BASELINES.get(str(values.get("model")), start) | values
+        start = _BASELINES.get(str(values.get("model")), start)
+        if start.get("dimensions") == 0 and values.get("completion", "none") != "none":
+            start = start | {"dimensions": cls.model_fields["dimensions"].default}  # completion needs dense attributes
+        return start | values
 
     @model_validator(mode="after")
     def _check_combinations(self) -> "Settings":
@@ -123,8 +126,9 @@ class Settings(BaseModel):
 
     def changes(self) -> dict[str, Any]:
         """The fewest arguments that give these settings."""
-        chosen = {"model": self.model, "preset": self.preset}
+        chosen: dict[str, Any] = {"model": self.model, "preset": self.preset}
         usual = Settings(**chosen).model_dump() | {"model": "meta-gnn", "preset": "default"}
+        usual["dimensions"] = Settings(**chosen, completion=self.completion).dimensions
         return {name: value for name, value in self.model_dump().items() if value != usual[name]}
 
     def but(self, **changes: Any) -> "Settings":

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import shutil
 from dataclasses import dataclass, replace
 from importlib import resources
 from pathlib import Path
@@ -15,7 +14,7 @@ from metascope.datasets.sources import MappingLike, Source
 from metascope.datasets.writing import save
 from metascope.errors import InputError, unknown
 from metascope.graph.graph import Graph
-from metascope.places import file_stem, workspace_root, written_whole
+from metascope.places import file_stem, remove_whole, workspace_root, written_whole
 
 SAMPLES = ("wordnet-verbs", "planted")
 
@@ -86,4 +85,4 @@ def remove_from_workspace(name: str) -> None:
     imported = {name: entry for name, entry in list_datasets().items() if entry.kind == "imported"}
     if name not in imported:
         raise unknown("imported dataset", name, imported)
-    shutil.rmtree(imported[name].folder)
+    remove_whole(imported[name].folder)

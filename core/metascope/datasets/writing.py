@@ -7,17 +7,14 @@ import numpy as np
 import pandas as pd
 
 from metascope.datasets.mapping import EdgeTable, NodeTable, Predict, TableMapping
-from metascope.errors import InputError
 from metascope.graph.graph import Graph
 from metascope.graph.labels import Labels
-from metascope.places import file_stem, written_whole
+from metascope.places import file_stem, new_folder, written_whole
 
 
 def save(graph: Graph, folder: str | Path, *, tables: Literal["parquet", "csv"] = "parquet") -> Path:
     """Write a new folder. Parquet is the default because no spreadsheet will run a name in it as a formula."""
-    folder = Path(folder).expanduser()
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
-        raise InputError(f"{folder} already exists. Choose a new folder.")
+    folder = new_folder(folder)
     frames, mapping = to_tables(graph)
     with written_whole(folder) as draft:
         for key, frame in frames.items():

@@ -68,7 +68,7 @@ def named(shape: Shape, schema: Schema) -> Metagraph:
         used[initials[node]] += 1
         names[node] = initials[node] + (str(used[initials[node]]) if initials.count(initials[node]) > 1 else "")
     links = [
-        Link(names[i], name, names[j]) if way == OUT else Link(names[j], name, names[i])
+        Link(names[j], name, names[i]) if way == IN else Link(names[i], name, names[j], directed=way == OUT)
         for i, j, arcs in shape.links
         for name, way in arcs
     ]

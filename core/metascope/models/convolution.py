@@ -12,10 +12,10 @@ from metascope.models.evidence import FOLDS, read
 from metascope.models.sources import Source
 from metascope.settings import Settings
 
-INPUT_SIZE = 4.0
+INPUT_SIZE = 3.0
 """The typical length of each block of inputs."""
-SHARPNESS, BIAS_GAIN = 1.0, 0.0
-"""The paper's division by sqrt(|z|) leaves attention almost the same for all nodes, so the default scales up instead."""
+SHARPNESS, BIAS_GAIN = 2.0, 4.0
+"""The paper's division by sqrt(|z|) leaves attention almost the same for all nodes, so the default scales up."""
 
 Lookup = Callable[[Source | None, str], torch.Tensor]
 """The rows of a source for one node type. The source None is the previous layer's output."""

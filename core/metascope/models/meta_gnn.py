@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import torch
 from torch import nn
 
+from metascope.caching import size_of
 from metascope.completion.completer import Fill
 from metascope.matching.field import Field, match
 from metascope.models.base import Dropout, Model, Output, Task
@@ -101,6 +102,10 @@ class MetaGNN(Model):
                 if feed.source is not None and (first or self._completed(feed, convolution)):
                     block = feed(feed.gather(lookup, convolution.node_type), self.visible)
                     self._inputs[convolution][:, columns] = block
+
+    @property
+    def nbytes(self) -> int:
+        return 2 * size_of(self._inputs)  # the sources take about as much again
 
     def _unfilled(self, values: torch.Tensor, node_type: str) -> torch.Tensor:
         return values[self.task.graph.spans[node_type]]

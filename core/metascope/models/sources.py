@@ -13,7 +13,7 @@ from metascope.models.evidence import amount, evidence
 ROLE_WIDTH = 64
 OWN_SHARE = 0.25
 """How much a node's own attributes count in a role, beside the smoothed ones."""
-COMPLETED_WIDTH, COMPLETED_GAIN = 32, 1.0
+COMPLETED_WIDTH, COMPLETED_GAIN = 32, 0.7
 
 
 @dataclass(frozen=True, eq=False)

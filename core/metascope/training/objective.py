@@ -1,4 +1,4 @@
-"""The prediction loss (Meta-GNN, Eq. 4), with the default's two additions."""
+"""The prediction loss (Meta-GNN, Eq. 4), with the default's additions."""
 
 import torch
 from torch.nn import functional
@@ -7,7 +7,11 @@ from metascope.completion.topology import diffuse
 from metascope.models.base import Output, Task
 
 GUESS_TEMPERATURE = 0.5
-MIX, MIXT = 0.0, 1.0
+CREDIT = 2.0
+"""Weight of the loss that moves attention to the slots which are right about a node.
+
+The fused loss alone leaves attention on a useless slot, since one that says nothing does no harm.
+"""
 FIRST_GUESS = 10
 """Self-training starts after this many epochs."""
 
@@ -36,9 +40,9 @@ class Objective:
             alone = self._errors(output.slot_logits, wanted[:, None])
             spoken = output.available[:labelled]
             loss = loss + settings.unit_loss * (alone[:labelled] * spoken).sum() / spoken.sum()
-            if output.attention is not None and MIX:
-                mixed = (output.attention * (-alone.detach() * MIXT).exp()).sum(dim=1)
-                loss = loss - MIX * (mixed + 1e-6).log().mean()
+            if output.attention is not None:
+                mixed = (output.attention * (-alone.detach()).exp()).sum(dim=1)
+                loss = loss - settings.unit_loss * CREDIT * (mixed + 1e-6).log().mean()
         return loss
 
     def guess(self, logits: torch.Tensor) -> None:

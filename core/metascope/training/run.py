@@ -87,8 +87,12 @@ class Run:
         nodes = self.nodes[node_type or self.labels.node_type]
         return locate(nodes.ids, nodes.names, node, node_type or self.labels.node_type)
 
+    @property
+    def has_graph(self) -> bool:
+        return self.graph is not None and self.graph.fingerprint == self.summary.fingerprint
+
     def require_graph(self) -> Graph:
-        if self.graph is None or self.graph.fingerprint != self.summary.fingerprint:
+        if self.graph is None or not self.has_graph:
             raise InputError(f"This needs {self.summary.dataset!r} exactly as it was when the run was trained.")
         return self.graph
 
@@ -131,14 +135,28 @@ class Run:
         frame = pd.DataFrame(values, self.nodes[layer.node_type].ids.rename("id"), layer.slots)
         return self.with_completed_apart(frame, layer.node_type)
 
-    def with_completed_apart(self, frame: pd.DataFrame, node_type: str, empty: float = 0) -> pd.DataFrame:
+    def with_completed_apart(self, frame: pd.DataFrame, node_type: str) -> pd.DataFrame:
         """One unit reads own and completed attributes alike, but only own ones hold nothing from the graph."""
-        present = self.arrays[f"present {list(self.nodes).index(node_type)}"]
+        present = self.present(node_type)
         if OWN in frame and not present.all() and self.settings.completion != "none":
-            frame.insert(1, COMPLETED, frame[OWN].mask(present, empty))
-            frame[OWN] = frame[OWN].where(present, empty)
+            frame.insert(1, COMPLETED, frame[OWN].mask(present, 0))
+            frame[OWN] = frame[OWN].where(present, 0)
             return frame if present.any() else frame.drop(columns=OWN)
         return frame
+
+    def slots_of(self, row: int) -> list[str]:
+        """The last layer's slots, as they are named for the target node at this position."""
+        completed = not self.present(self.labels.node_type)[row] and self.settings.completion != "none"
+        return [COMPLETED if slot == OWN and completed else slot for slot in self.summary.layers[-1].slots]
+
+    def present(self, node_type: str) -> np.ndarray:
+        """Which nodes of a type had attributes of their own in this run."""
+        return self.arrays[f"present {list(self.nodes).index(node_type)}"]
+
+    def sample(self, node_type: str, *, first: bool = False) -> list[np.ndarray]:
+        """The completed nodes of a type and, for each, the sampled nodes, their heuristics and their attention."""
+        prefix = f"sample {list(self.nodes).index(node_type)} {'first' if first else 'kept'}"
+        return [self.arrays[f"{prefix} {part}"] for part in ("centres", "nodes", "sources", "attention")]
 
     @property
     def attention_epochs(self) -> list[int]:

@@ -1,0 +1,26 @@
+"""The ``metascope`` command, less the dashboard, which adds itself."""
+
+import sys
+
+import typer
+
+from metascope.cli import data, experiments, patterns
+from metascope.cli.console import err
+from metascope.errors import InputError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+for command in (
+    *(patterns.count, patterns.suggest, experiments.train, experiments.compare, experiments.reproduce),
+    *(experiments.runs, experiments.settings, data.datasets, data.show, data.download),
+):
+    app.command()(command)
+app.command("import")(data.import_graph)
+
+
+def run() -> None:
+    try:
+        app(prog_name="metascope")
+    except InputError as error:
+        err.print(f"Error: {error}")
+        sys.exit(1)

@@ -1,0 +1,56 @@
+"""Printing for people and for programs. Users' text is never read as markup."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Table
+
+out = Console(markup=False, highlight=False, emoji=False)
+err = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
+
+
+def say(text: str) -> None:
+    out.print(text, soft_wrap=True)
+
+
+def print_json(value: Any) -> None:
+    """NaN becomes null, which JSON has."""
+    text = json.dumps(value, default=lambda item: item.tolist())
+    print(json.dumps(json.loads(text, parse_constant=lambda _: None), indent=1, ensure_ascii=False))
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
+    table = Table(title=title, title_justify="left", box=None, header_style="bold", pad_edge=False)
+    for column in columns:
+        table.add_column(column, overflow="fold")
+    for row in rows:
+        table.add_row(*map(str, row))
+    out.print(table, width=None if out.is_terminal else 200)
+
+
+def figure(metric: str, mean: float | None, spread: float | None = None) -> str:
+    """F1 in per cent, as the papers print it."""
+    if mean is None or mean != mean:
+        return ""
+    scale, digits = (100, 2) if "f1" in metric or "drop" in metric else (1, 1 if metric in ("seconds", "epochs") else 3)
+    return f"{mean * scale:.{digits}f}" + (
+        f" ± {spread * scale:.{digits}f}" if spread is not None and spread >= 0 else ""
+    )
+
+
+@contextmanager
+def progress_bar(what: str) -> Iterator[Callable[[int, int], None]]:
+    columns = TextColumn(what, markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
+        task = bar.add_task("", total=None)
+
+        def update(done: int, total: int) -> None:
+            bar.update(task, completed=done, total=total)
+            if not err.is_terminal and what == "Runs":
+                err.print(f"{done} of {total} runs")
+
+        yield update

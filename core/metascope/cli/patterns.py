@@ -1,0 +1,60 @@
+"""Commands about metagraphs: counting them and suggesting them."""
+
+from typing import Annotated
+
+import typer
+
+import metascope as ms
+from metascope.cli.console import print_json, print_table, say
+from metascope.cli.options import Dataset, Json, MappingFile, Patterns, Predict, read_metagraphs
+
+
+def count(
+    dataset: Dataset,
+    pattern: Annotated[str, typer.Argument(help='Such as "(p:paper)--(a:author)--(q:paper)".')],
+    induced: Annotated[bool, typer.Option("--induced", help="Allow no extra edges among an instance's nodes.")] = False,
+    node: Annotated[str | None, typer.Option(help="Also list instances of the target with this id or name.")] = None,
+    budget: Annotated[float | None, typer.Option(min=0, help="Steps of work past which to estimate.")] = None,
+    mapping: MappingFile = None,
+    as_json: Json = False,
+) -> None:
+    """Show a metagraph's roles and count its instances."""
+    graph = ms.load(dataset, mapping=mapping)
+    metagraph = ms.Metagraph.parse(pattern, graph.schema, induced=induced)
+    field = ms.match(graph, metagraph, budget=budget)
+    instances = None if node is None else field.instances(node)
+    covered, most = int((field.counts > 0).sum()), round(max(field.counts.tolist(), default=0))
+    if as_json:
+        found = {
+            "pattern": metagraph.text,
+            "automorphisms": metagraph.automorphisms,
+            "roles": [sorted(role) for role in metagraph.roles],
+            "instances": field.total,
+            "exact": field.exact,
+            "standard_error": field.standard_error,
+            "targets_with_an_instance": covered,
+            "most_for_one_target": most,
+        }
+        return print_json(found | ({} if instances is None else {"examples": instances.to_dict("records")}))
+    total = f"{field.total:,}" if field.exact else f"about {field.total:,} ± {field.standard_error:,.0f} (an estimate)"
+    say(f"{metagraph.text}\nRoles: {'; '.join(metagraph.role_names)}\nInstances: {total}")
+    say(f"Targets with an instance: {covered:,} ({field.coverage:.0%}); most for one target: {most:,}")
+    if instances is not None:
+        print_table(list(instances.columns), instances.itertuples(index=False))
+
+
+def suggest(
+    dataset: Dataset,
+    patterns: Patterns = None,
+    limit: Annotated[int, typer.Option(min=1, max=100, help="How many to list.")] = 8,
+    mapping: MappingFile = None,
+    predict: Predict = None,
+    as_json: Json = False,
+) -> None:
+    """Rank metagraphs by what they tell about the training labels, beyond those given."""
+    graph = ms.load(dataset, mapping=mapping, predict=predict)
+    found = ms.suggest(graph, read_metagraphs(graph, patterns) or (), limit=limit)
+    if as_json:
+        return print_json([vars(one) | {"metagraph": one.metagraph.text} for one in found])
+    rows = ((f"{one.gain:.1%}", f"{one.coverage:.0%}", f"{one.accuracy:.0%}", one.metagraph.text) for one in found)
+    print_table(["Adds", "Covers", "Alone", "Metagraph"], rows)

@@ -1,0 +1,92 @@
+"""Comparing variants over seeds, and measuring what each metagraph is worth (Meta-GNN, Fig. 3)."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from metascope.errors import InputError
+from metascope.graph.graph import Graph
+from metascope.metagraphs.metagraph import Metagraph
+from metascope.settings import Settings
+from metascope.training.selection import chosen_metagraphs
+from metascope.training.trials import Trial, Workers
+from metascope.training.variants import parse_variant
+
+
+def compare(
+    graph: Graph,
+    variants: Sequence[str] = ("default", "paper"),
+    metagraphs: Sequence[Metagraph] | None = None,
+    *,
+    seeds: int | Iterable[int] = 5,
+    embeddings: bool = False,
+    workers: Workers | None = None,
+    **changes: Any,
+) -> pd.DataFrame:
+    """A row of figures for each variant and seed. All variants of one seed share its split.
+
+    A variant is a text such as ``"han"``, ``"no-roles"`` or ``"gcn,completion=bandit"``; ``changes``
+    apply to all. With ``embeddings``, the SVM and clustering scores are added.
+    """
+    keys = [(variant, seed) for variant in variants for seed in _seeds(seeds)]
+    chosen = tuple(chosen_metagraphs(graph, metagraphs))
+    settings = [Settings(**(changes | parse_variant(variant) | {"seed": seed})) for variant, seed in keys]
+    outcomes = (workers or Workers()).run([Trial(graph, chosen, each, 10 * embeddings) for each in settings])
+    index = pd.MultiIndex.from_tuples(keys, names=["variant", "seed"])
+    return pd.DataFrame([outcome.figures for outcome in outcomes], index)
+
+
+@dataclass(frozen=True, eq=False)
+class Importance:
+    """``table`` has a row per metagraph: mean attention, and the drop in test Macro-F1 on retraining without it.
+
+    ``correlation`` is Spearman's between the two. Stability is the mean correlation between two
+    seeds: Spearman's of the metagraphs' mean attention, and Pearson's of each node's attention.
+    """
+
+    table: pd.DataFrame
+    correlation: float
+    mean_stability: float
+    node_stability: float
+
+
+def importance(
+    graph: Graph,
+    metagraphs: Sequence[Metagraph] | None = None,
+    settings: Settings | None = None,
+    *,
+    seeds: int | Iterable[int] = 3,
+    workers: Workers | None = None,
+) -> Importance:
+    settings, numbers = settings or Settings(), _seeds(seeds)
+    chosen = tuple(chosen_metagraphs(graph, metagraphs))
+    removable = [m for m in chosen if m.target_type == graph.require_labels().node_type]
+    if settings.model != "meta-gnn" or len(removable) < 2:
+        raise InputError("Measuring what a metagraph is worth takes Meta-GNN and at least two metagraphs.")
+    sets = [chosen, *(tuple(m for m in chosen if m is not removed) for removed in removable)]
+    trials = [Trial(graph, kept, settings.but(seed=seed)) for kept in sets for seed in numbers]
+    outcomes = (workers or Workers()).run(trials)
+    scores = np.reshape([outcome.figures["macro_f1"] for outcome in outcomes], (len(sets), len(numbers)))
+    names, full = [m.name for m in removable], outcomes[: len(numbers)]
+    attention = pd.DataFrame([outcome.mean_attention[names] for outcome in full])
+    drops = pd.DataFrame((scores[0] - scores[1:]).T, columns=names)
+    columns = {"attention": attention.mean(), "attention_spread": attention.std(), "drop": drops.mean()}
+    table = pd.DataFrame(columns | {"drop_spread": drops.std()}).rename_axis("metagraph")
+
+    pairs = list(combinations(full, 2))
+    means = [a.mean_attention[names].corr(b.mean_attention[names], method="spearman") for a, b in pairs]
+    with np.errstate(invalid="ignore", divide="ignore"):  # attention that is the same for all nodes has none
+        nodes = [a.attention[names].corrwith(b.attention[names]).mean() for a, b in pairs]
+    correlation = table["attention"].corr(table["drop"], method="spearman")
+    return Importance(table, correlation, pd.Series(means, dtype=float).mean(), pd.Series(nodes, dtype=float).mean())
+
+
+def _seeds(seeds: int | Iterable[int]) -> list[int]:
+    numbers = list(range(seeds) if isinstance(seeds, int) else seeds)
+    if not numbers:
+        raise InputError("Give at least one seed.")
+    return numbers

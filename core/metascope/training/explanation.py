@@ -1,0 +1,98 @@
+"""One node's prediction, broken down by metagraph, then by role, then by neighbour."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+
+from metascope.caching import cached
+from metascope.completion.completer import Sample
+from metascope.errors import InputError, unknown
+from metascope.models.meta_gnn import MetaGNN, hidden_states
+from metascope.training.pipeline import make_completer, make_task
+from metascope.training.removal import without_each
+from metascope.training.run import Run
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """Contributions are to the logit of ``explained_class``, less the mean logit unless classes are independent.
+
+    The slots' contributions add up to that margin. A role's is the sum over all its neighbours,
+    of which ``neighbours`` lists the strongest. What a slot has beyond its roles does not depend
+    on who the neighbours are.
+    """
+
+    explained_class: str
+    slots: pd.DataFrame
+    roles: pd.DataFrame
+    neighbours: pd.DataFrame
+
+
+def explain(run: Run, node: str, *, of_class: str | None = None, top: int = 5) -> Explanation:
+    """Explain the likeliest class, or another. The split is exact for the attention and activations at this node."""
+    slots, row, classes = without_each(run, node), run.position(node), run.labels.classes
+    if of_class is not None and of_class not in classes:
+        raise unknown("class", of_class, classes)
+    of_class = of_class or classes[run.arrays["logits"][row].argmax()]
+    graph = run.require_graph()
+    key = "model", graph.fingerprint, run.settings, tuple(run.metagraphs), hash(run.arrays["logits"][:1000].tobytes())
+    model = cached(key, lambda: _rebuilt(run))
+    with torch.no_grad():
+        lookup = model.lookup(None, hidden_states(model.earlier_layers()[-1]))
+
+    blocks, traced = [], []
+    visible = None if model.visible is None else model.visible[[row]]
+    for feed, _ in model.last.columns():
+        block = torch.zeros(()) if feed.field else feed.gather(lookup, model.last.node_type)[[row]]
+        for field, role in ((feed.field, role) for role in feed.roles if feed.field):
+            instances = field.role_matrix(role, np.array([row]))
+            shares = torch.from_numpy(instances.data * field.operator(role).scale[row] * field.operator(role).divisor)
+            values = lookup(feed.source, field.metagraph.role_types[role])[instances.indices] * shares[:, None].float()
+            traced.append((field.metagraph, role, instances, values.requires_grad_()))
+            block = block + values.sum(dim=0, keepdim=True)
+        blocks.append(feed(block, visible, linear=True))
+    fused = model.last(torch.cat(blocks, dim=1), torch.tensor([row]))
+    logits = model.classifier(fused.units[:, 0])
+    if not np.allclose((fused.attention @ logits).detach()[0], run.arrays["logits"][row], atol=0.05, rtol=0.02):
+        raise InputError("This run's model cannot be rebuilt exactly on this computer or release. Train it again.")
+    margins = logits[:, classes.index(of_class)] - (0 if run.labels.multilabel else logits.mean(dim=1))
+    contributions = fused.attention[0].detach() * margins
+    gradients = torch.autograd.grad(contributions.sum(), [values for *_, values in traced])
+
+    by_role: dict[tuple, np.ndarray] = defaultdict(lambda: np.zeros(1))
+    rows_of = {}
+    for (metagraph, role, instances, values), gradient in zip(traced, gradients, strict=True):
+        by_role[metagraph, role] = by_role[metagraph, role] + (values * gradient).sum(dim=1).detach().numpy()
+        rows_of[metagraph, role] = instances
+    roles, neighbours = [], []
+    for (metagraph, role), parts in by_role.items():
+        where, node_type = (metagraph.name, metagraph.role_names[role]), metagraph.role_types[role]
+        instances, nodes = rows_of[metagraph, role], run.nodes[node_type]
+        roles.append((*where, len(parts), parts.sum()))
+        for at in np.argsort(-np.abs(parts))[:top]:
+            other = instances.indices[at]
+            neighbours.append((*where, node_type, nodes.ids[other], nodes.names[other], instances.data[at], parts[at]))
+    return Explanation(
+        of_class,
+        slots.assign(contribution=contributions.detach().numpy()),
+        pd.DataFrame(roles, columns=["metagraph", "role", "neighbours", "contribution"]),
+        pd.DataFrame(neighbours, columns=["metagraph", "role", "type", "id", "name", "instances", "contribution"]),
+    )
+
+
+def _rebuilt(run: Run) -> MetaGNN:
+    """The trained model on the CPU, from the graph, the stored weights and the stored samples."""
+    task = make_task(run.require_graph(), run.metagraphs, run.settings)
+    with torch.random.fork_rng([]):
+        model, completer = MetaGNN(task).eval(), make_completer(task)
+    weights = {k.removeprefix("weights "): torch.tensor(v) for k, v in run.arrays.items() if k.startswith("weights ")}
+    try:
+        model.load_state_dict(weights)
+    except RuntimeError:
+        raise InputError("This run's model has another layout than this release builds. Train it again.") from None
+    completer.samples = {t: Sample(*map(np.array, run.sample(t))) for t in run.summary.heuristics}
+    model.prepare(completer.fill)
+    return model

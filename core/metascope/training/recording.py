@@ -1,0 +1,91 @@
+"""Turning a trained model into the record of its run."""
+
+import time
+from datetime import UTC, datetime
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from metascope.completion.completer import Completer
+from metascope.graph.graph import Nodes
+from metascope.models.base import Task
+from metascope.models.meta_gnn import MetaGNN
+from metascope.training import metrics
+from metascope.training.fitting import Fit, Trainer, predict
+from metascope.training.run import Layer, Run, Summary
+
+
+@torch.no_grad()
+def record(trainer: Trainer, fit: Fit, start: float) -> Run:
+    task, model, completer = trainer.task, trainer.model, trainer.completer
+    graph, labels, split = task.graph, task.labels, task.split
+    output = predict(model, trainer.everyone)
+    tensors = {"logits": output.logits, "embeddings": output.embedding}
+    tensors |= {f"weights {name}": value for name, value in model.state_dict().items()}
+    layers: list[Layer] = []
+    if isinstance(model, MetaGNN) and output.attention is not None and output.slot_logits is not None:
+        attention = [{t: fused.attention for t, fused in layer.items()} for layer in model.earlier_layers()[1:]]
+        for number, by_type in enumerate([*attention, {labels.node_type: output.attention}]):
+            for node_type, values in by_type.items():
+                slots = [slot.name for slot in model.layers[number][node_type].slots]
+                layers.append(Layer(number + 1, node_type, slots, f"attention {len(layers)}"))
+                tensors[layers[-1].key] = values
+        tensors["slot logits"] = output.slot_logits.half()
+    arrays = {name: tensor.cpu().contiguous().numpy() for name, tensor in tensors.items()}
+    arrays |= {f"attention at {epoch}": attention for epoch, attention in fit.snapshots.items()}
+    for number, (node_type, span) in enumerate(graph.spans.items()):
+        arrays[f"present {number}"] = task.attributes.present[span]
+        for when, samples in (("first", fit.first_samples), ("kept", completer.samples)):
+            if node_type in samples:
+                arrays |= {f"sample {number} {when} {part}": a for part, a in samples[node_type]._asdict().items()}
+
+    truth, logits = labels.matrix, arrays["logits"]
+    temperature = metrics.best_temperature(truth[trainer.validation], logits[trainer.validation], labels.multilabel)
+    chances = metrics.probabilities(logits / temperature, labels.multilabel)
+    threshold = (
+        metrics.best_threshold(truth[split.validation], chances[split.validation]) if labels.multilabel else None
+    )
+    decisions = metrics.decide(chances, threshold)
+    summary = Summary(
+        dataset=graph.name,
+        fingerprint=graph.fingerprint,
+        settings=task.settings,
+        scores=metrics.f1_scores(truth[split.test], decisions[split.test]),
+        validation_scores=metrics.f1_scores(truth[split.validation], decisions[split.validation]),
+        best_epoch=fit.best_epoch,
+        seconds=time.perf_counter() - start,
+        stopped=fit.stopped,
+        created=datetime.now(UTC).isoformat(timespec="milliseconds"),
+        temperature=temperature,
+        threshold=threshold,
+        layers=layers,
+        heuristics={node_type: sampler.names for node_type, sampler in completer.samplers.items()},
+        sampler_note=_sampler_note(task, completer),
+        reconstruction=_reconstruction(task, completer),
+    )
+    nodes = {node_type: Nodes(found.ids, found.names) for node_type, found in graph.nodes.items()}
+    tables = fit.progress.history, fit.progress.attention_history, fit.progress.sampler
+    return Run(summary, task.metagraphs, nodes, labels, split, *tables, arrays, graph)
+
+
+def _sampler_note(task: Task, completer: Completer) -> str:
+    if completer.samplers:
+        return ""
+    if not task.attributes.present.any():
+        return "No node has attributes in this run, so there is nothing to complete them from. It trained on topology."
+    if task.attributes.present.all():
+        return "Every node has attributes, so nothing needed completing."
+    if task.settings.completion in ("none", "mean"):
+        return f'This run\'s completion is "{task.settings.completion}", which samples nothing.'
+    return "The chosen heuristics reach no attributed node from any node that lacks attributes."
+
+
+def _reconstruction(task: Task, completer: Completer) -> float | None:
+    attributes = task.attributes
+    if not attributes.truth.numel():
+        return None
+    completed = torch.cat([completer.fill(attributes.dense, node_type) for node_type in task.graph.nodes])[
+        attributes.hidden
+    ]
+    return float(np.mean(functional.cosine_similarity(completed, attributes.truth).numpy()))

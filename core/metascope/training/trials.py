@@ -1,0 +1,102 @@
+"""Many runs at once, on local cores or a Dask cluster, each reduced to its figures."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import joblib
+import numpy as np
+import pandas as pd
+
+from metascope.errors import InputError, StopSignal, raise_if_stopped
+from metascope.graph.graph import Graph
+from metascope.metagraphs.metagraph import Metagraph
+from metascope.settings import Settings
+from metascope.training.evaluation import embedding_scores
+
+ATTENTION_NODES = 2_000
+
+
+class Trial(NamedTuple):
+    graph: Graph
+    metagraphs: tuple[Metagraph, ...] | None
+    settings: Settings
+    embedding_repeats: int = 0
+
+
+class Outcome(NamedTuple):
+    figures: dict[str, float]
+    mean_attention: pd.Series
+    attention: pd.DataFrame  # of the same few nodes in every trial on a graph
+    final_probabilities: pd.Series  # of the sampler, by node type and heuristic
+
+
+@dataclass(frozen=True)
+class Workers:
+    """``jobs`` is the number of local processes, -1 for all cores; ``cluster`` the address of a Dask scheduler."""
+
+    jobs: int = 1
+    cluster: str | None = None
+    on_progress: Callable[[int, int], None] | None = None
+    """Called with the number of finished runs and of all runs."""
+    stop: StopSignal | None = None
+
+    def run(self, trials: Sequence[Trial]) -> list[Outcome]:
+        """Equal trials run once."""
+        distinct = list(dict.fromkeys(trials))
+        outcomes = {}
+        for trial, outcome in zip(distinct, self._outcomes(distinct), strict=True):
+            raise_if_stopped(self.stop)
+            outcomes[trial] = outcome
+            if self.on_progress:
+                self.on_progress(len(outcomes), len(distinct))
+        return [outcomes[trial] for trial in trials]
+
+    def _outcomes(self, trials: list[Trial]) -> Iterator[Outcome]:
+        if self.jobs == 0:
+            raise InputError("jobs must be at least 1, or -1 for all cores.")
+        if self.jobs == 1 and not self.cluster:
+            yield from (_outcome(trial, self.stop) for trial in trials)
+            return
+        with ExitStack() as stack:
+            if self.cluster:
+                stack.enter_context(_client(self.cluster))
+                stack.enter_context(joblib.parallel_config(backend="dask"))
+            # Large arrays travel as copies: PyTorch and Numba do not take read-only memory maps.
+            parallel = joblib.Parallel(-1 if self.cluster else self.jobs, return_as="generator", max_nbytes=None)
+            yield from parallel(joblib.delayed(_outcome)(trial, None) for trial in trials)
+
+
+def _client(address: str) -> ExitStack:
+    try:
+        from distributed import Client
+
+        return Client(address, timeout=10)
+    except ModuleNotFoundError:
+        raise InputError('A cluster needs Dask. Install it with: pip install "dask[distributed]"') from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
+
+
+def _outcome(trial: Trial, stop: StopSignal | None) -> Outcome:
+    import torch
+
+    from metascope.training.pipeline import train
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # sums then round alike wherever the trial runs
+    try:
+        run = train(trial.graph, trial.metagraphs, trial.settings, stop=stop)
+    finally:
+        torch.set_num_threads(threads)
+    summary = run.summary
+    figures = summary.scores | {f"validation_{name}": score for name, score in summary.validation_scores.items()}
+    figures |= {"seconds": summary.seconds, "epochs": len(run.history)}
+    if summary.reconstruction is not None:
+        figures["reconstruction"] = summary.reconstruction
+    if trial.embedding_repeats:
+        figures |= embedding_scores(run, trial.embedding_repeats)
+    nodes = np.random.default_rng(0).permutation(len(run.ids))[:ATTENTION_NODES]
+    final = run.sampler.groupby(["node_type", "heuristic"])["probability"].last()
+    return Outcome(figures, run.attention.mean(), run.attention.iloc[nodes], final)
