@@ -36,6 +36,7 @@ from .training.completed import completed_attributes as completed_attributes
 from .training.completed import completed_nodes as completed_nodes
 from .training.completed import sampled_for as sampled_for
 from .training.evaluation import embedding_scores as embedding_scores
+from .training.explanation import Explanation as Explanation
 from .training.explanation import explain as explain
 from .training.exports import export as export
 from .training.pipeline import train as train

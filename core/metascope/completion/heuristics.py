@@ -11,6 +11,7 @@ import torch
 from scipy import sparse
 
 from metascope.completion import kernels
+from metascope.completion.names import CONTROL, PAGERANK, SIMILAR
 from metascope.completion.topology import embedding, undirected
 from metascope.graph.graph import Graph
 from metascope.matching.sampling import sample
@@ -19,7 +20,6 @@ from metascope.metagraphs.metagraph import Metagraph
 ROW_LENGTH = 16
 FARTHEST_HOP, HOP_COUNTS = 4, 2
 PAGERANK_DECAY = 0.7
-CONTROL = "uniform (control)"
 BUCKET = 400
 
 
@@ -49,9 +49,9 @@ def candidate_tables(
     for hops in hop_counts:
         tables[f"{hops} hop{'s' * (hops > 1)}"] = walked(np.eye(FARTHEST_HOP)[hops - 1])
     if "pagerank" in wanted:
-        tables["PageRank"] = walked(PAGERANK_DECAY ** np.arange(FARTHEST_HOP))
+        tables[PAGERANK] = walked(PAGERANK_DECAY ** np.arange(FARTHEST_HOP))
     if "embedding" in wanted:
-        tables["similar topology"] = _nearest(embedding(graph), centres, np.flatnonzero(allowed))
+        tables[SIMILAR] = _nearest(embedding(graph), centres, np.flatnonzero(allowed))
     for metagraph in metagraphs if "metagraphs" in wanted else ():
         for found in _through(graph, metagraph, node_type, sources, centres, seed):
             tables[f"metagraph {metagraph.name}"] = found

@@ -9,7 +9,8 @@ from torch import nn
 
 from metascope.completion import kernels
 from metascope.completion.bandit import Bandit
-from metascope.completion.heuristics import CONTROL, ROW_LENGTH
+from metascope.completion.heuristics import ROW_LENGTH
+from metascope.completion.names import CONTROL
 from metascope.settings import Settings
 
 INITIAL_PROXIMITY = 0.3

@@ -40,7 +40,7 @@ def train(
     """
     start = time.perf_counter()
     settings = settings.but(**changes) if settings else Settings(**changes)
-    progress = Progress(settings.epochs)
+    progress = Progress(settings)
 
     def report(stage: str | None = None) -> None:
         if stage:

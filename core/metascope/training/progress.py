@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from metascope.settings import Settings
+
 
 @dataclass
 class Progress:
-    epochs: int
+    settings: Settings
     stage: str = "Starting"
     slots: list[str] = field(default_factory=list)
     epoch_rows: list[tuple] = field(default_factory=list)
@@ -18,6 +20,10 @@ class Progress:
     @property
     def epoch(self) -> int:
         return len(self.epoch_rows)
+
+    @property
+    def epochs(self) -> int:
+        return self.settings.epochs
 
     @property
     def history(self) -> pd.DataFrame:

@@ -129,9 +129,8 @@ class Run:
         """The last layer's: a column per metagraph, and per slot of another kind. Rows sum to 1."""
         return self.layer_attention(self.summary.layers[-1]) if self.summary.layers else pd.DataFrame(index=self.ids)
 
-    def layer_attention(self, layer: Layer, epoch: int | None = None) -> pd.DataFrame:
-        """At the best epoch or, for the last layer, at one of ``attention_epochs``."""
-        values = self.arrays[layer.key if epoch is None else f"attention at {epoch}"].astype(np.float32)
+    def layer_attention(self, layer: Layer) -> pd.DataFrame:
+        values = self.arrays[layer.key].copy()
         frame = pd.DataFrame(values, self.nodes[layer.node_type].ids.rename("id"), layer.slots)
         return self.with_completed_apart(frame, layer.node_type)
 
@@ -158,7 +157,10 @@ class Run:
         prefix = f"sample {list(self.nodes).index(node_type)} {'first' if first else 'kept'}"
         return [self.arrays[f"{prefix} {part}"] for part in ("centres", "nodes", "sources", "attention")]
 
-    @property
-    def attention_epochs(self) -> list[int]:
-        """The epochs at which every node's attention was recorded."""
-        return sorted(int(key.split()[-1]) for key in self.arrays if key.startswith("attention at "))
+    def attention_over_epochs(self, node: str) -> pd.DataFrame:
+        """One node's attention at the first epoch, every tenth, and the best."""
+        row, prefix = self.position(node), "attention at "
+        found = {int(key.removeprefix(prefix)): a[row] for key, a in self.arrays.items() if key.startswith(prefix)}
+        found[self.summary.best_epoch] = self.arrays[self.summary.layers[-1].key][row]
+        frame = pd.DataFrame(np.float32(list(found.values())), pd.Index(found, name="epoch"), self.slots_of(row))
+        return frame.sort_index()

@@ -1,0 +1,3 @@
+from metascope_dashboard.launch import main
+
+main()

@@ -1,0 +1,68 @@
+// The changes that can be made to a drawing. Each returns a new drawing, so undo only has to keep the old one.
+
+const MAX_NODES = 8;
+const inFrame = (value, edge) => Math.round(Math.min(1 - edge, Math.max(edge, value)) * 1000) / 1000;
+const typeOf = (drawing, name) => drawing.nodes.find((node) => node.name === name)?.type;
+
+function sameLink(one, other) {
+  const along = one.source === other.source && one.target === other.target;
+  const against = one.source === other.target && one.target === other.source;
+  return one.relation === other.relation && (along || (against && !(one.directed && other.directed)));
+}
+
+/** The links that the schema allows between two nodes and that `existing` does not have, the drag's direction first. */
+function allowedLinks(drawing, relations, from, to, existing = drawing.links) {
+  if (from === to) return [];
+  const directed = [[from, to], [to, from]].flatMap(([source, target]) =>
+    relations
+      .filter((r) => r.source === typeOf(drawing, source) && r.target === typeOf(drawing, target))
+      .map((r) => ({ source, relation: r.name, target, directed: true })),
+  );
+  const twoWay = (link) => link.source === from && directed.some((o) => o.source === to && o.relation === link.relation);
+  const either = directed.filter(twoWay).map((link) => ({ ...link, directed: false }));
+  return [...directed, ...either].filter((link) => !existing.some((other) => sameLink(link, other)));
+}
+
+function neighbourTypes(relations, type) {
+  return [...new Set(relations.flatMap((r) => (r.source === type ? [r.target] : r.target === type ? [r.source] : [])))];
+}
+
+function freePlace(drawing) {
+  const places = [0.5, 0.84, 0.16, 0.33, 0.67].flatMap((x) => [0.5, 0.2, 0.78].map((y) => ({ x, y })));
+  const room = (place) => Math.min(0.25, ...drawing.nodes.map((n) => Math.hypot(1.5 * (n.x - place.x), n.y - place.y)));
+  return places.reduce((best, place) => (room(place) > room(best) ? place : best));
+}
+
+/** The newest node becomes the context, as in the notation, unless another was chosen. */
+function addNode(drawing, type, { x, y } = freePlace(drawing)) {
+  const initial = /^\p{L}/u.test(type) ? [...type][0].toLowerCase() : "n";
+  let number = 1;
+  while (typeOf(drawing, initial + number)) number += 1;
+  const name = initial + number;
+  const follows = !drawing.context || drawing.context === drawing.nodes.at(-1).name;
+  const marks = drawing.target ? { context: follows ? name : drawing.context } : { target: name };
+  return { ...drawing, ...marks, nodes: [...drawing.nodes, { name, type, x: inFrame(x, 0.05), y: inFrame(y, 0.1) }] };
+}
+
+function moveNode(drawing, name, { x, y }) {
+  const moved = { x: inFrame(x, 0.05), y: inFrame(y, 0.1) };
+  return { ...drawing, nodes: drawing.nodes.map((node) => (node.name === name ? { ...node, ...moved } : node)) };
+}
+
+function removeNode(drawing, name) {
+  const nodes = drawing.nodes.filter((node) => node.name !== name);
+  const target = drawing.target === name ? (nodes[0]?.name ?? "") : drawing.target;
+  const lost = drawing.context === name || drawing.context === target;
+  const context = lost ? (nodes.findLast((node) => node.name !== target)?.name ?? "") : drawing.context;
+  return { nodes, target, context, links: drawing.links.filter((link) => link.source !== name && link.target !== name) };
+}
+
+/** Make a node the "target" or the "context". If it was the other one, the two trade places. */
+function mark(drawing, as, name) {
+  const other = as === "target" ? "context" : "target";
+  if (drawing[other] === name && !drawing[as]) return drawing;
+  return { ...drawing, [as]: name, [other]: drawing[other] === name ? drawing[as] : drawing[other] };
+}
+
+const addLink = (drawing, link) => ({ ...drawing, links: [...drawing.links, link] });
+const replaceLink = (drawing, index, ...link) => ({ ...drawing, links: drawing.links.toSpliced(index, 1, ...link) });

@@ -1,0 +1,1 @@
+"""Figures: each is a pure function from data to a Plotly figure."""

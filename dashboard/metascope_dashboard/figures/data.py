@@ -1,0 +1,34 @@
+"""Figures about a graph and a metagraph's instances."""
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+import metascope as ms
+from metascope_dashboard import palette
+from metascope_dashboard.figures.base import bars, figure, named_axis
+
+MOST_CLASSES = 30
+
+
+def class_balance(labels: ms.Labels) -> go.Figure:
+    sizes = pd.Series(labels.matrix.sum(axis=0), labels.classes).sort_values(ascending=False, kind="stable")
+    return bars(sizes.head(MOST_CLASSES), palette.colour(0), ",", "labelled nodes")
+
+
+def instance_histogram(counts: pd.Series, colour: str) -> go.Figure:
+    """Zero has a bar of its own; each further bar covers a range some times wider than the one before."""
+    values = np.ceil(counts.to_numpy(dtype=float))
+    base = next((base for base in (2, 4, 10) if values.max(initial=0) < base**8), 1000)
+    edges = [0.0, *(float(base) ** np.arange(2 + int(np.log(max(1, values.max(initial=0))) / np.log(base) + 1e-9)))]
+    starts = [
+        "0",
+        *(
+            f"{edge:,.0f}+" if edge < 1e5 else f"{edge:.0e}+".replace("e+0", "e").replace("e+", "e")
+            for edge in edges[1:-1]
+        ),
+    ]
+    heights = np.histogram(values, edges)[0]
+    colours = [palette.GREY] + [colour] * (len(heights) - 1)
+    trace = go.Bar(y=heights, marker_color=colours, hovertemplate="%{y:,} target nodes<extra></extra>")
+    return figure([trace], 120, xaxis=named_axis(starts, fixedrange=True), yaxis={"fixedrange": True, "nticks": 3})

@@ -1,0 +1,1 @@
+"""One module per page. A page calls the library and draws."""

@@ -1,0 +1,97 @@
+"""Settings, the Train button, and the curves of the run in progress or the last one."""
+
+import pandas as pd
+import streamlit as st
+
+import metascope as ms
+from metascope_dashboard import canvas, jobs, state
+from metascope_dashboard.drawings import DrawingSet, as_drawn, slot_colours
+from metascope_dashboard.figures import attention, training
+from metascope_dashboard.parts import live, navigation, run_header, settings_form
+from metascope_dashboard.parts.charts import chart
+from metascope_dashboard.text import plain, run_title
+
+SECTIONS = {
+    "Split and schedule": ("train_size", "validation_size", "epochs", "patience"),
+    "Learning": (
+        *("learning_rate", "weight_decay", "dropout", "hidden"),
+        *("dimensions", "class_balance", "self_training", "unit_loss"),
+    ),
+    "Parts of Meta-GNN": (
+        "attributes",
+        "roles",
+        "attention",
+        "slots",
+        "smoothing",
+        "label_inputs",
+        "averaging",
+        "device",
+    ),
+    "Completing missing attributes": settings_form.SAMPLER,
+}
+
+
+def show() -> None:
+    st.title("Train", anchor=False)
+    if (graph := navigation.graph_or_pointer()) is None:
+        return
+    graph.require_labels()
+    drawings = as_drawn(DrawingSet(graph).in_use, graph)
+    if not drawings:
+        return navigation.point_to("design", "Training needs at least one metagraph that is switched on.", "Draw one")
+    canvas.gallery([canvas.card(drawing, drawing.name) for drawing in drawings], graph.schema.node_types, "to train")
+    left, right = st.columns([4, 1], vertical_alignment="bottom")
+    with left:
+        settings_form.fields(("model", "preset", "seed"), per_row=3)
+    with right:
+        settings_form.train_button(graph)
+    changed = len(settings_form.changes().keys() - {"model", "preset", "seed"})
+    if (advanced := st.expander("Advanced settings", key="advanced", on_change="rerun")).open:
+        with advanced:
+            for title, names in SECTIONS.items():
+                st.markdown(f"**{title}**")
+                settings_form.fields(names)
+            settings_form.reset_button()
+    elif changed:
+        st.caption(f"{changed} advanced setting{'s differ' if changed > 1 else ' differs'} from the preset.")
+
+    job = settings_form.training_job()
+    if job and not job.finished:
+        return live.while_running(job, lambda: _in_progress(job, slot_colours(drawings)))
+    live.outcome(job)
+    if run := state.run():
+        _finished(run)
+    else:
+        st.info("Press Train. On the samples it takes a few seconds, and you can change page meanwhile.")
+
+
+def _in_progress(job: jobs.Job, colours: dict[str, str]) -> None:
+    live.progress_with_stop(job, "stop training")
+    if job.progress and job.progress.epoch:
+        _curves(job.progress.history, job.progress.attention_history, colours, None)
+
+
+def _finished(run: ms.Run) -> None:
+    st.subheader(f"Result: {plain(run_title(run.summary))}", anchor=False)
+    run_header.changes_since(run)
+    run_header.scores(run)
+    with st.container(horizontal=True):
+        navigation.link("attention", "See what each node attended to")
+        navigation.link("sampler", "See how the sampler learned")
+    colours = slot_colours(as_drawn(run.metagraphs, state.graph()))
+    _curves(run.history, run.attention_history, colours, run.summary.best_epoch)
+
+
+def _curves(history: pd.DataFrame, means: pd.DataFrame, colours: dict[str, str], best_epoch: int | None) -> None:
+    left, right = st.columns(2, gap="medium")
+    with left:
+        reading = (
+            "Lower is better. The weights of the epoch with the lowest validation loss (the dotted line) are kept."
+        )
+        chart("Loss", training.loss_curves(history, best_epoch), reading)
+    with right:
+        reading = "Higher is better, out of 100, on nodes whose labels the model does not train on."
+        chart("F1", training.f1_curves(history, best_epoch), reading)
+    if len(means):
+        reading = "Where the validation nodes' attention goes, on average. A line that sinks is a metagraph the model can spare."
+        chart("Attention", attention.over_epochs(means, colours, best_epoch), reading)

@@ -1,0 +1,1 @@
+"""Sections of pages, and the widgets that several pages share."""

@@ -1,0 +1,140 @@
+"""Saved runs grouped by all but their seed, and a job that adds baselines and ablations to them."""
+
+from collections import defaultdict
+
+import pandas as pd
+import streamlit as st
+
+import metascope as ms
+from metascope.settings import COMPLETIONS, MODELS
+from metascope.training.published import CAVEAT, FIXED_SPLIT, PERCENT_SPLIT, published
+from metascope.training.variants import describe, parse_variant
+from metascope.workspace import SavedRun
+from metascope_dashboard import jobs, state
+from metascope_dashboard.drawings import DrawingSet
+from metascope_dashboard.figures.training import scores_over_seeds
+from metascope_dashboard.parts import live
+from metascope_dashboard.parts.charts import chart
+from metascope_dashboard.parts.settings_form import NAMES
+
+VARIANTS = {
+    "default": "Meta-GNN",
+    "paper": "Meta-GNN as in the papers",
+    "no-attributes": "Without attributes",
+    "no-roles": "Without roles",
+    "no-attention": "Without attention",
+    **{f"completion={name}": f"Completion: {NAMES[name].lower()}" for name in COMPLETIONS[1:]},
+    **{model: NAMES.get(model, model) for model in MODELS[1:]},
+}
+SPLITS = {"10 % train, 10 % validate": PERCENT_SPLIT, "400 train, 400 validate": FIXED_SPLIT}
+METRICS = {"micro_f1": "Micro-F1", "macro_f1": "Macro-F1"}
+EMBEDDING_METRICS = {
+    "svm_macro_f1_20": "SVM at 20 %",
+    "svm_macro_f1_80": "SVM at 80 %",
+    "nmi": "NMI × 100",
+    "ari": "ARI × 100",
+}
+
+
+def show() -> None:
+    if (graph := state.graph()) and graph.labels:
+        _launcher(graph)
+    groups = _grouped(state.saved_runs())
+    if not groups:
+        return
+    single_label = not (graph and graph.labels and graph.labels.multilabel)
+    hint = (
+        "How well a linear SVM and k-means recover the test nodes' classes from their embeddings. Slow the first time."
+    )
+    embedded = single_label and st.toggle("Add SVM and clustering scores", help=hint)
+    metrics = METRICS | (EMBEDDING_METRICS if embedded else {})
+    scores = {
+        name: 100 * pd.DataFrame([one.summary.scores | (_embedding_scores(one.id) if embedded else {}) for one in runs])
+        for name, runs in groups.items()
+    }
+    is_benchmark = (entry := state.dataset()) is not None and entry.kind == "benchmark"
+    printed = {
+        name: published(runs[0].summary.dataset, runs[0].summary.settings)
+        for name, runs in groups.items()
+        if is_benchmark
+    }
+    metric = st.segmented_control("Score", metrics, default="micro_f1", required=True, format_func=metrics.__getitem__)
+    marks = {name: 100 * found[metric] for name, found in printed.items() if metric in found}
+    figure = scores_over_seeds(
+        {name: table[metric] for name, table in scores.items()}, marks, f"{metrics[metric]} on test nodes"
+    )
+    reading = "Runs that differ only in their seed share a row. Where two bars overlap, the difference may be chance."
+    chart("", figure, reading + f" {CAVEAT}" * bool(marks), key="comparison")
+
+    rows = {}
+    for name, table in scores.items():
+        rows[name] = {"Seeds": ", ".join(map(str, sorted(one.summary.settings.seed for one in groups[name])))}
+        for key, title in metrics.items():
+            rows[name][title] = f"{table[key].mean():.1f}" + (f" ± {table[key].std():.1f}" if len(table) > 1 else "")
+            if key in printed.get(name, {}):
+                rows[name][title] += f" (paper {100 * printed[name][key]:.1f})"
+        rows[name]["Seconds"] = f"{pd.Series([one.summary.seconds for one in groups[name]]).mean():.1f}"
+    st.dataframe(pd.DataFrame(rows).T.rename_axis("Variant"))
+    settings = pd.DataFrame({name: _all_settings(runs[0]) for name, runs in groups.items()})
+    if len(differing := settings[settings.nunique(axis=1) > 1]):
+        with st.expander("How their settings differ"):
+            st.dataframe(differing.rename_axis("Setting"))
+
+
+def _all_settings(saved: SavedRun) -> dict[str, str]:
+    values = saved.summary.settings.model_dump(exclude={"seed"})
+    return {name: str(value) for name, value in values.items()} | {
+        "metagraphs": "; ".join(m.name for m in saved.metagraphs)
+    }
+
+
+def _grouped(saved: list[SavedRun]) -> dict[str, list[SavedRun]]:
+    """A seed that was run twice counts once, since it would make the spread look smaller than it is."""
+    groups: dict[str, dict[int, SavedRun]] = defaultdict(dict)
+    sets = list(dict.fromkeys(frozenset(m.key for m in one.metagraphs) for one in reversed(saved)))
+    for one in reversed(saved):
+        summary = one.summary
+        variant = describe(summary.settings.but(**PERCENT_SPLIT))
+        parts = [VARIANTS.get(variant, variant)]
+        if (size := summary.settings.train_size) != 0.1 or summary.settings.validation_size != 0.1:
+            parts.append(f"split {size:g}/{summary.settings.validation_size:g}")
+        parts += [f"metagraph set {1 + sets.index(frozenset(m.key for m in one.metagraphs))}"] * (len(sets) > 1)
+        parts += [f"earlier data {summary.fingerprint[:4]}"] * (summary.fingerprint != saved[0].summary.fingerprint)
+        parts += ["stopped by hand"] * summary.stopped
+        groups[" · ".join(parts)][summary.settings.seed] = one
+    return {name: list(runs.values()) for name, runs in groups.items()}
+
+
+@st.cache_data(max_entries=1000, show_spinner="Fitting SVMs")
+def _embedding_scores(run_id: str) -> dict[str, float]:
+    jobs.imports().result()
+    return ms.embedding_scores(ms.Workspace().open_run(run_id), repeats=3)
+
+
+def _launcher(graph: ms.Graph) -> None:
+    job = jobs.training().get(("compare", graph.name))
+    if job and not job.finished:
+        return live.while_running(job, lambda: live.progress_with_stop(job, "stop comparing"))
+    live.outcome(job)
+    with st.container(border=True, horizontal=True, vertical_alignment="bottom"):
+        variants = st.multiselect(
+            "Train and compare", VARIANTS, ["default", "attributes"], format_func=VARIANTS.__getitem__
+        )
+        split = st.selectbox("Split", SPLITS, width=220, disabled=graph.require_labels().given_split is not None)
+        seeds = st.number_input("Seeds", 1, 20, 3, width=110)
+        if not st.button("Run", type="primary", icon=":material/play_arrow:", disabled=not variants):
+            return
+    metagraphs = DrawingSet(graph).in_use
+    planned = [ms.Settings(**parse_variant(v), **SPLITS[split], seed=seed) for seed in range(seeds) for v in variants]
+
+    def work(job: jobs.Job) -> int:
+        for done, settings in enumerate(planned):
+            job.count(done, len(planned))
+            run = ms.train(graph, metagraphs, settings, on_progress=job.watch, stop=job.stop.is_set)
+            if run.summary.stopped:
+                return done
+            ms.Workspace().save_run(run)
+        return len(planned)
+
+    jobs.training().submit(("compare", graph.name), graph.name, "Comparing", work)
+    st.rerun()

@@ -1,0 +1,78 @@
+"""A graph at a glance: its schema, its types and its classes."""
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+import metascope as ms
+from metascope_dashboard import canvas, palette
+from metascope_dashboard.figures import data as figures
+from metascope_dashboard.parts.charts import chart
+from metascope_dashboard.text import plain
+
+
+def show(graph: ms.Graph) -> None:
+    left, right = st.columns([3, 2], gap="medium")
+    with left:
+        st.subheader("Schema", anchor=False)
+        _schema(graph)
+        st.caption(
+            "A shape is a type of node and an arrow a relation, each with its count. Hollow types have no attributes."
+        )
+        st.dataframe(
+            _types(graph), hide_index=True, column_config={"Nodes": st.column_config.NumberColumn(format="localized")}
+        )
+    with right:
+        labels = graph.labels
+        if labels is None:
+            st.info("This graph has no labels. You can draw and count metagraphs on it, but not train.")
+            return
+        reading = f"{len(labels.labelled):,} of {len(labels.matrix):,} {plain(labels.node_type)} nodes are labelled"
+        reading += ", some with several classes." if labels.multilabel else "."
+        if len(labels.classes) > figures.MOST_CLASSES:
+            reading += f" These are the {figures.MOST_CLASSES} largest of {len(labels.classes)} classes."
+        chart("Classes", figures.class_balance(labels), reading + " Small classes are the hardest to learn.")
+
+
+def _types(graph: ms.Graph) -> pd.DataFrame:
+    rows = []
+    for node_type, nodes in graph.nodes.items():
+        columns = ", ".join(f"{header} ({column.kind})" for header, column in nodes.columns.items())
+        lacking = int((~nodes.with_values).sum())
+        rows.append((node_type, len(nodes), columns or "none", "all" if lacking == len(nodes) else f"{lacking:,}"))
+    return pd.DataFrame(rows, columns=["Type", "Nodes", "Attributes", "Without attributes"])
+
+
+def _schema(graph: ms.Graph) -> None:
+    """The best-connected type in the middle, the others on an ellipse around it."""
+    types = nx.Graph([relation[::2] for relation in graph.edges if relation.source != relation.target])
+    types.add_nodes_from(graph.nodes)
+    order = list(nx.dfs_preorder_nodes(types, max(types, key=types.degree)))
+    order += [node_type for node_type in graph.nodes if node_type not in order]
+    around = len(order) - 1
+    angles = np.linspace(0, 2 * np.pi, around, endpoint=False) + {1: 0, 2: 0, 3: np.pi / 2}.get(
+        around, np.pi / around if around else 0
+    )
+    places = [
+        (0.5, 0.4 if around == 3 else 0.46),
+        *zip(0.5 + 0.39 * np.cos(angles), 0.45 + 0.37 * np.sin(angles), strict=True),
+    ]
+    labelled = graph.labels and graph.labels.node_type
+    nodes = [
+        {
+            "name": t,
+            "type": t,
+            "x": x,
+            "y": y,
+            "caption": t,
+            "colour": palette.colour(0),
+            "hollow": not graph.nodes[t].columns,
+        }
+        | {"detail": f"{len(graph.nodes[t]):,}" + (" · labelled" if t == labelled else "")}
+        for t, (x, y) in zip(order, places, strict=True)
+    ]
+    links = [r._asdict() | {"directed": True, "label": f"{r.name} {matrix.nnz:,}"} for r, matrix in graph.edges.items()]
+    canvas.picture(
+        nodes, links, graph.schema.node_types, "schema", height=220 if around < 3 else 300 + 10 * min(around, 20)
+    )

@@ -1,0 +1,50 @@
+"""The pages, and the empty states that point from one to the next."""
+
+import streamlit as st
+
+import metascope as ms
+from metascope_dashboard import state
+from metascope_dashboard.text import plain
+
+PAGES = {
+    "data": ("Data", "database"),
+    "design": ("Design", "polyline"),
+    "train": ("Train", "play_circle"),
+    "attention": ("Attention", "visibility"),
+    "sampler": ("Sampler", "casino"),
+    "runs": ("Runs", "history"),
+    "import": ("Import", "upload"),
+}
+
+
+def link(page: str, label: str) -> None:
+    st.page_link(st.session_state.pages[page], label=label, icon=":material/arrow_forward:")
+
+
+def point_to(page: str, message: str, label: str) -> None:
+    st.info(message)
+    link(page, label)
+
+
+def graph_or_pointer() -> ms.Graph | None:
+    """The graph or, if it is not here, the way to get it."""
+    graph, name = state.graph(), state.chosen("dataset")
+    if graph is None and state.dataset() is None:
+        point_to("import", f"Only runs are left of {plain(name)}. Import the graph to work on it.", "Import a graph")
+    elif graph is None:
+        _offer_download(name)
+    return graph
+
+
+def _offer_download(name: str) -> None:
+    source = ms.benchmark(name)
+    with st.container(border=True):
+        st.subheader(f"{plain(name)} is not on this computer yet", anchor=False)
+        st.text(source.description)
+        st.markdown(f"**Credit.** {plain(source.credit)}\n\n**Terms.** {plain(source.terms)}\n\n**Source.**")
+        st.code(source.base_url, language=None, wrap_lines=True)
+        if st.button("Accept the terms and download", type="primary", icon=":material/download:"):
+            with st.spinner("Downloading"):
+                source.download()
+            st.rerun()
+        st.caption(plain(source.by_hand))

@@ -1,0 +1,64 @@
+"""Which run a page shows, what it was trained with, and whether that still holds."""
+
+import streamlit as st
+
+import metascope as ms
+from metascope_dashboard import canvas, state
+from metascope_dashboard.drawings import DrawingSet, as_drawn
+from metascope_dashboard.parts import navigation
+from metascope_dashboard.text import percent, run_title
+
+
+def titled_with_picker(title: str) -> ms.Run | None:
+    """The page's title beside the choice of run; with no run yet, the way to one."""
+    run, saved = state.run(), state.saved_runs()
+    left, right = st.columns([2, 3], vertical_alignment="center")
+    left.title(title, anchor=False)
+    if run is None:
+        navigation.point_to("train", "Nothing has been trained on this dataset yet.", "Train a model")
+        return None
+    titles = {one.id: f"{run_title(one.summary)} · Micro-F1 {percent(one.summary.scores['micro_f1'])}" for one in saved}
+    repeated = len(set(titles.values())) < len(titles)
+    st.session_state.run_picker = state.chosen("run") or saved[0].id
+    right.selectbox(
+        "Run",
+        titles,
+        format_func=lambda run_id: titles[run_id] + (f" · {run_id[-6:]}" if repeated else ""),
+        key="run_picker",
+        on_change=lambda: state.choose(run=st.session_state.run_picker),
+        label_visibility="collapsed",
+    )
+    changes_since(run)
+    return run
+
+
+def changes_since(run: ms.Run) -> None:
+    graph = state.graph()
+    if not run.has_graph or graph is None:
+        st.warning(
+            "The data has changed or gone since this run. Its results stand, but cannot be traced to neighbours."
+        )
+    elif {m.key for m in run.metagraphs} != {m.key for m in DrawingSet(graph).in_use}:
+        st.caption(":material/info: The drawings have changed since this run. It shows those that it was trained with.")
+
+
+def metagraph_strip(run: ms.Run, key: str) -> list[ms.Drawing]:
+    drawings, means = as_drawn(run.metagraphs, state.graph()), run.attention.mean()
+    notes = [f"{means[d.name]:.0%} of attention" if d.name in means else "" for d in drawings]
+    canvas.gallery(
+        [canvas.card(d, d.name, note) for d, note in zip(drawings, notes, strict=True)], list(run.nodes), key
+    )
+    return drawings
+
+
+def scores(run: ms.Run) -> None:
+    summary = run.summary
+    with st.container(horizontal=True):
+        st.metric("Test Micro-F1", percent(run.scores["micro_f1"]), help="Out of 100. Every test node counts the same.")
+        st.metric("Test Macro-F1", percent(run.scores["macro_f1"]), help="Out of 100. Every class counts the same.")
+        st.metric(
+            "Best epoch", f"{summary.best_epoch} of {len(run.history)}", help="The epoch whose weights were kept."
+        )
+        st.metric("Time", f"{summary.seconds:.1f} s")
+    sizes = (f"{len(nodes):,} {part}" for part, nodes in vars(run.split).items())
+    st.caption(f"{', '.join(sizes)} nodes.{' Stopped by hand.' * summary.stopped}")

@@ -1,0 +1,62 @@
+"""Serving the dashboard to this computer only."""
+
+import streamlit as st
+from starlette.datastructures import MutableHeaders
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+HOSTS = ["localhost", "127.0.0.1"]
+# A second line of defence behind escaping: whatever a name in the data says, the browser may load nothing from elsewhere.
+CONTENT_POLICY = "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval'; frame-ancestors 'none'"
+CONFIG = {
+    "server.address": "127.0.0.1",
+    "server.allowedHosts": HOSTS,
+    "server.enableCORS": True,
+    "server.enableXsrfProtection": True,
+    "server.showEmailPrompt": False,
+    "server.fileWatcherType": "none",
+    "server.maxUploadSize": 2000,
+    "browser.gatherUsageStats": False,
+    "client.toolbarMode": "viewer",
+    "client.showErrorDetails": "none",
+    "client.showErrorLinks": False,
+    "client.disableDataExport": True,  # Streamlit's own CSV export would let names run as formulas
+    "runner.magicEnabled": False,
+    "runner.postScriptGC": False,  # with a training thread running, it makes an edit ten times slower
+    "theme.baseFontSize": 15,
+    "theme.baseRadius": "0.5rem",
+    "theme.paddingTop": "3.2rem",
+    "theme.headingFontSizes": ["1.8rem", "1.35rem", "1.1rem"],
+    "theme.metricValueFontSize": "1.6rem",
+    "theme.light.primaryColor": "#0067a5",
+    "theme.light.textColor": "#1c2530",
+    "theme.light.secondaryBackgroundColor": "#f2f5f8",
+    "theme.dark.primaryColor": "#2f8fd0",
+    "theme.dark.backgroundColor": "#11161d",
+    "theme.dark.secondaryBackgroundColor": "#1c242f",
+}
+
+
+def serve(port: int | None, browser: bool) -> None:
+    guards = [Middleware(TrustedHostMiddleware, allowed_hosts=HOSTS), Middleware(_with_content_policy)]
+    config = CONFIG | {"server.headless": not browser} | ({"server.port": port} if port else {})
+    st.App(_script, middleware=guards).run(config=config)
+
+
+def _script() -> None:
+    from metascope_dashboard.app import main
+
+    main()
+
+
+def _with_content_policy(app: ASGIApp) -> ASGIApp:
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_header(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message)["Content-Security-Policy"] = CONTENT_POLICY
+            await send(message)
+
+        await app(scope, receive, send_with_header)
+
+    return guarded

@@ -1,0 +1,39 @@
+"""Users' text made safe for Markdown and for Plotly, and figures in words."""
+
+import html
+import re
+from datetime import datetime
+
+from metascope.training.run import Summary
+from metascope.training.variants import describe
+
+
+def plain(text: object) -> str:
+    """For anything that Streamlit reads as Markdown: labels, captions, errors, buttons.
+
+    Emoji codes, arrows and addresses are recognised after unescaping, so an invisible word joiner breaks those up.
+    """
+    broken = re.sub(r"(?<=[:@])(?=\S)|(?<=[-<>])(?=[-=>])|(?<=www)(?=\.)", "\u2060", " ".join(str(text).split()))
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", broken)
+
+
+def in_figure(text: object, most: int = 200) -> str:
+    """For Plotly, which reads some HTML."""
+    return html.escape(shortened(str(text), most), quote=False)
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def amount(number: float) -> str:
+    return f"{round(number):,}" if number < 1e12 else f"{number:.2e}".replace("e+", " × 10^")
+
+
+def percent(share: float | None) -> str:
+    return "–" if share is None or share != share else f"{100 * share:.1f}"
+
+
+def run_title(summary: Summary) -> str:
+    when = datetime.fromisoformat(summary.created).astimezone()
+    return summary.name or f"{describe(summary.settings)}, seed {summary.settings.seed}, {when:%d %b %H:%M:%S}"
