@@ -59,7 +59,9 @@ def chromium() -> Iterator[Browser]:
 class Tab:
     """``foreign`` collects every attempt to load something from elsewhere, and ``errors`` every script error."""
 
-    def __init__(self, browser: Browser, server: Server, path: str = "", *, height: int = 900, dark: bool = False) -> None:
+    def __init__(
+        self, browser: Browser, server: Server, path: str = "", *, height: int = 900, dark: bool = False
+    ) -> None:
         options = {"viewport": {"width": 1280, "height": height}, "color_scheme": "dark" if dark else "light"}
         self.page: Page = browser.new_context(**options).new_page()
         self.foreign: list[str] = []

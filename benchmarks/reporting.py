@@ -2,6 +2,7 @@
 
 import os
 import platform
+import resource
 import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -32,3 +33,8 @@ def row(*cells: object) -> None:
 def split_of(graph: str) -> dict[str, float]:
     """The split of the paper that uses the graph."""
     return FIXED_SPLIT if graph in ("dblp", "imdb", "acm") else PERCENT_SPLIT
+
+
+def peak_megabytes() -> float:
+    """Of this process, libraries included."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if platform.system() == "Darwin" else 1e3)

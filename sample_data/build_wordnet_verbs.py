@@ -46,7 +46,7 @@ def build(wordnet: Path) -> ms.Graph:
             elif symbol == "+" and part_of_speech == "n":
                 nouns.add((verb, str(int(other))))
         frames |= {(verb, int(number)) for number in rest[end + 2 :: 3]}
-    related = sorted({noun for _, noun in nouns})
+    related = sorted({noun for _, noun in nouns}, key=int)
     pairs = {
         ("verb", "kind_of", "verb"): kinds,
         ("verb", "written_as", "word"): spellings,

@@ -4,6 +4,9 @@ from .datasets.catalogue import list_datasets as list_datasets
 from .datasets.catalogue import load as load
 from .datasets.catalogue import remove_from_workspace as remove_from_workspace
 from .datasets.downloads import benchmark as benchmark
+from .datasets.heterodata import from_heterodata as from_heterodata
+from .datasets.heterodata import to_heterodata as to_heterodata
+from .datasets.in_memory import from_networkx as from_networkx
 from .datasets.in_memory import from_tables as from_tables
 from .datasets.mapping import TableMapping as TableMapping
 from .datasets.sources import Source as Source

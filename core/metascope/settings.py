@@ -26,8 +26,11 @@ MODELS: tuple[str, ...] = get_args(ModelName)
 COMPLETIONS: tuple[str, ...] = get_args(CompletionName)
 HEURISTICS: tuple[str, ...] = get_args(Heuristic)
 
-_PLAIN = {"self_training": 0.0, "unit_loss": 0.0, "class_balance": 0.0, "averaging": False}
-_PAPER = _PLAIN | {
+_PAPER = {
+    "self_training": 0.0,
+    "unit_loss": 0.0,
+    "class_balance": 0.0,
+    "averaging": False,
     "hidden": (64, 32),
     "dimensions": 128,
     "dropout": 0.5,
@@ -42,20 +45,20 @@ _PAPER = _PLAIN | {
     "period": 10,
     "heuristics": ("hops", "pagerank", "embedding"),
 }
-_NETWORK = _PLAIN | {"hidden": (64, 64), "epochs": 120, "learning_rate": 0.01, "completion": "none", "dimensions": 0}
-_SHALLOW = _NETWORK | {"hidden": (64,)}
+_NETWORK = {"hidden": (64, 64), "epochs": 120, "weight_decay": 5e-4, "completion": "none", "dimensions": 0}
+_SHALLOW = _NETWORK | {"hidden": (64,), "learning_rate": 0.01}
 # Chosen on validation nodes by benchmarks/tune_baselines.py, one setting for all graphs.
 _BASELINES: dict[str, dict[str, Any]] = {
     "attributes": _SHALLOW,
-    "gcn": _NETWORK,
-    "gat": _NETWORK,
-    "rgcn": _NETWORK,
+    "gcn": _NETWORK | {"learning_rate": 0.025},
+    "gat": _NETWORK | {"learning_rate": 0.01, "self_training": 0.0, "averaging": False, "class_balance": 0.0},
+    "rgcn": _NETWORK | {"learning_rate": 0.01},
     "han": _SHALLOW,
-    "han-relations": _NETWORK,
+    "han-relations": _NETWORK | {"learning_rate": 0.025, "dropout": 0.25},
     "metapath2vec": _SHALLOW,
     "metapath2vec+attributes": _SHALLOW,
-    "lp-metapath": _SHALLOW | {"learning_rate": 0.2},
-    "lp-metagraph": _SHALLOW | {"learning_rate": 0.2},
+    "lp-metapath": _SHALLOW | {"learning_rate": 0.2, "self_training": 0.0},
+    "lp-metagraph": _SHALLOW | {"learning_rate": 0.2, "self_training": 0.0},
 }
 
 
@@ -72,7 +75,7 @@ class Settings(BaseModel):
     device: Literal["auto", "cpu", "cuda"] = Field("auto", description="auto: CUDA when present")
 
     epochs: int = Field(80, ge=1, le=10_000, description="The most passes over the training nodes")
-    patience: int = Field(25, ge=1, description="Stop after this many epochs without a better validation loss")
+    patience: int = Field(30, ge=1, description="Stop after this many epochs without a better validation loss")
     learning_rate: float = Field(0.02, gt=0, le=10, description="Adam's step size")
     weight_decay: float = Field(5e-3, ge=0, description="L2 penalty on the weights")
     dropout: float = Field(0.5, ge=0, lt=1, description="Share of inputs dropped in training")

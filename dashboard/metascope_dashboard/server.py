@@ -7,7 +7,7 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 HOSTS = ["localhost", "127.0.0.1"]
-# A second line of defence behind escaping: whatever a name in the data says, the browser may load nothing from elsewhere.
+# Behind the escaping: whatever a name in the data says, the browser may load nothing from elsewhere.
 CONTENT_POLICY = "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval'; frame-ancestors 'none'"
 CONFIG = {
     "server.address": "127.0.0.1",
@@ -26,7 +26,7 @@ CONFIG = {
     "runner.postScriptGC": False,  # with a training thread running, it makes an edit ten times slower
     "theme.baseFontSize": 15,
     "theme.baseRadius": "0.5rem",
-    "theme.paddingTop": "3.2rem",
+    "theme.paddingTop": "0rem",
     "theme.headingFontSizes": ["1.8rem", "1.35rem", "1.1rem"],
     "theme.metricValueFontSize": "1.6rem",
     "theme.light.primaryColor": "#0067a5",

@@ -75,7 +75,7 @@ def test_large_patterns_agree_with_brute_force(pairs, method):
 
 
 def test_joins_that_pause_share_cores_and_run_again_give_the_same(method, monkeypatch):
-    for limit in ("WORK_PER_CALL", "ENTRIES_PER_CALL", "WORK_PER_THREAD"):
+    for limit in ("WATCHED_WORK", "ENTRIES_PER_CALL", "WORK_PER_THREAD"):
         monkeypatch.setattr(joins, limit, 5)
     monkeypatch.setattr(execution, "ROWS_KEPT_IN_CASE", 2)
     rng = np.random.default_rng(0)

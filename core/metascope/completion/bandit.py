@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import softmax
 
-TUNED_STEP, TUNED_BONUS = 0.5, 0.003
+TUNED_STEP, TUNED_BONUS = 0.35, 0.003
 
 
 class Bandit:

@@ -14,6 +14,8 @@ from metascope.completion.names import CONTROL
 from metascope.settings import Settings
 
 INITIAL_PROXIMITY = 0.3
+QUERY_SCALE = 0.03
+"""Slows the query's thousand weights, which would otherwise fit noise before the few proximity weights have moved."""
 
 
 class Draw(NamedTuple):
@@ -67,7 +69,7 @@ class TypeSampler(nn.Module):
             torch.from_numpy(array).to(embedding.device)
             for array in (self.centres[drawn.rows], drawn.nodes, drawn.preferences, drawn.sources)
         )
-        queries = embedding[centres] @ self.query / embedding.shape[1] ** 0.5
+        queries = embedding[centres] @ self.query * QUERY_SCALE
         keys = embedding.index_select(0, nodes.ravel()).view(*nodes.shape, -1)
         closeness = (preferences * (2 * ROW_LENGTH)).log1p_() @ (self.proximity * self.informative)
         return ((keys * queries[:, None]).sum(dim=2) + closeness).softmax(dim=1) * (sources >= 0)

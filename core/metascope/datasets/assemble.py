@@ -65,6 +65,8 @@ def assemble(name: str, tables: Mapping[str, Table], mapping: TableMapping, note
     nodes = {t: _nodes(ids[t], listed.get(t), predict, mapping, notes) for t in ids}
     labels = predict and read_labels(listed[predict.type].table, predict, len(ids[predict.type]), notes)
     edges = _edges(links, ids, mapping, notes)
+    if mapping.merge_reverses:
+        edges = _without_reverses(edges, notes)
     return Graph(mapping.name or name, nodes, edges, labels, mapping.description, mapping.credit, tuple(notes))
 
 
@@ -220,3 +222,15 @@ def _edges(links: list[_EdgeRows], ids: Mapping[str, pd.Index], mapping: TableMa
         if repeats := len(sources) - matrices[relation].nnz:
             notes.append(f"{relation}: {repeats:,} repeated edge(s) were merged.")
     return matrices
+
+
+def _without_reverses(edges: dict, notes: list[str]) -> dict:
+    """A metagraph follows a relation either way, so one that only mirrors another would double every pattern."""
+    kept: dict = {}
+    for relation, matrix in edges.items():
+        opposite = (other for other in kept if other[::2] == relation[::-2] and kept[other].nnz == matrix.nnz)
+        if mirrored := next((other for other in opposite if not (matrix != kept[other].T).nnz), None):
+            notes.append(f"{relation} only reverses {mirrored}, and was merged into it.")
+        else:
+            kept[relation] = matrix
+    return kept

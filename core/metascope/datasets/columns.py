@@ -123,9 +123,13 @@ def _vectors(table: Table, header: str) -> np.ndarray:
             lists = pa.array(raw, from_pandas=True)
         else:
             inner = table.text(header).str.strip("[]() \n")
-            lists = pc.split_pattern_regex(pa.array(inner.mask(inner == "")), r"[\s,;|]+")
+            cells = pa.array(inner.mask(inner == ""))
+            mark = next((mark for mark in ";|," if inner.str.contains(mark, regex=False).any()), None)
+            lists = pc.split_pattern(cells, mark) if mark else pc.utf8_split_whitespace(cells)
         lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
-        numbers = pc.list_flatten(lists).cast(pa.float32(), safe=False).to_numpy(zero_copy_only=False)
+        items = pc.list_flatten(lists)
+        items = items if _holds_lists(raw) else pc.utf8_trim_whitespace(items)
+        numbers = items.cast(pa.float32(), safe=False).to_numpy(zero_copy_only=False)
     except pa.ArrowException as error:
         found = as_text(raw).dropna().str.casefold().str.fullmatch(_VECTOR)
         problem = f"{header!r} is not a list of numbers ({error}). Correct or empty the cell."

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 
+import networkx as nx
 import pandas as pd
 
 from metascope.datasets.catalogue import reported
+from metascope.datasets.graphml import from_records
 from metascope.datasets.mapping import EdgeTable, NodeTable, TableMapping
 from metascope.datasets.sources import MappingLike, Source, as_mapping
 from metascope.datasets.tables import from_frame
@@ -41,3 +43,19 @@ def from_tables(
         edge_tables.append(EdgeTable(table=key, source_type=relation[0], relation=relation[1], target_type=relation[2]))
     whole = given.overridden_by(TableMapping(nodes=list(node_tables.values()), edges=edge_tables))
     return reported(Source(name, tables, whole, []).graph(predict=predict))
+
+
+def from_networkx(
+    network: nx.Graph,
+    type_key: str | None = None,
+    *,
+    name: str = "graph",
+    mapping: MappingLike = None,
+    predict: tuple[str, str] | None = None,
+) -> Graph:
+    """``type_key`` is the node attribute that holds the type. An edge's ``relation`` or ``type`` names its relation."""
+    given = as_mapping(mapping).overridden_by(TableMapping.of({"type_key": type_key} if type_key else {}))
+    notes: list[str] = []
+    edges = [(source, target, network.is_directed(), values) for source, target, values in network.edges(data=True)]
+    tables, found = from_records("The NetworkX graph", list(network.nodes(data=True)), edges, given, notes)
+    return reported(Source(name, tables, found.overridden_by(given), notes).graph(predict=predict))

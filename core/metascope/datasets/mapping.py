@@ -68,6 +68,7 @@ class TableMapping(_Section):
     credit: str = ""
     decimal: Literal[".", ","] | None = None
     unknown_nodes: Literal["refuse", "add", "skip"] = "refuse"
+    merge_reverses: bool = False
     type_key: str | None = None
     ignore: list[str] = []
     predict: Predict | None = None
@@ -94,7 +95,12 @@ class TableMapping(_Section):
         return tomli_w.dumps({"version": self.version} | self.model_dump(exclude_defaults=True))
 
     def overridden_by(self, other: "TableMapping") -> "TableMapping":
-        return self.model_copy(update={name: getattr(other, name) for name in other.model_fields_set})
+        """``other`` wins where it says anything; its entry for a table replaces only that table's."""
+        update = {name: getattr(other, name) for name in other.model_fields_set}
+        replaced = {entry.table for entry in (*other.nodes, *other.edges)} | set(other.ignore)
+        update["nodes"] = [entry for entry in self.nodes if entry.table not in replaced] + other.nodes
+        update["edges"] = [entry for entry in self.edges if entry.table not in replaced] + other.edges
+        return self.model_copy(update=update)
 
     def with_conventions(self, tables: Mapping[str, Table]) -> "TableMapping":
         """Add the tables whose names say what they are: ``<type>`` and ``<source>__<relation>__<target>``."""

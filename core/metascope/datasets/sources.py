@@ -8,7 +8,10 @@ from typing import Any
 from metascope.datasets import files as file_sets
 from metascope.datasets import limits
 from metascope.datasets.assemble import assemble
+from metascope.datasets.graphml import read_graphml
+from metascope.datasets.hgb import is_hgb, read_hgb
 from metascope.datasets.mapping import Predict, TableMapping
+from metascope.datasets.neo4j import is_neo4j, read_neo4j
 from metascope.datasets.tables import Table, decode
 from metascope.errors import InputError
 from metascope.graph.graph import Graph
@@ -51,10 +54,18 @@ class Source:
         if "dataset.toml" in files:
             mapping = TableMapping.from_toml(decode("dataset.toml", files["dataset.toml"]())).overridden_by(given)
         notes: list[str] = []
-        tables = file_sets.read_tables(files, notes)
+        drawn = [file for file in files if file.lower().endswith((".graphml", ".xml"))]
+        if is_hgb(files):
+            tables, found = read_hgb(files, mapping, notes)
+        elif len(drawn) == 1 and files.keys() <= {*drawn, "dataset.toml"}:
+            tables, found = read_graphml(drawn[0], files[drawn[0]](), mapping, notes)
+        else:
+            tables, found = file_sets.read_tables(files, notes), TableMapping()
+            if is_neo4j(tables):
+                tables, found = read_neo4j(tables, mapping, notes)
         if not tables:
-            raise InputError(f"{name} holds no table. Metascope reads CSV, TSV, Parquet, .xlsx, GraphML and HGB files.")
-        return cls(name, tables, mapping, notes)
+            raise InputError(f"{name} holds no table. Give CSV, TSV, Parquet or .xlsx files, or one GraphML file.")
+        return cls(name, tables, found.overridden_by(mapping), notes)
 
     def graph(self, mapping: TableMapping | None = None, *, predict: tuple[str, str] | None = None) -> Graph:
         mapping = mapping or self.mapping

@@ -10,6 +10,8 @@ from scipy import sparse
 
 ColumnKind = Literal["number", "category", "text", "vector"]
 
+NUMBER_KNOTS = 7
+
 
 @dataclass(frozen=True, eq=False)
 class Column:
@@ -67,9 +69,13 @@ def _standardised(values: np.ndarray, known: np.ndarray) -> np.ndarray:
 
 
 def _number(name: str, column: Column) -> tuple[Any, list[str]]:
-    values = column.values.to_numpy(dtype=np.float64, na_value=np.nan)[:, None]
+    """Its z-score, and its nearness to each of a few quantiles, which lets the middle of a range stand out too."""
+    values, known = column.values.to_numpy(dtype=np.float64, na_value=np.nan), has_values(column)
+    knots = np.unique(np.quantile(values[known], np.linspace(0.05, 0.95, NUMBER_KNOTS))) if known.any() else []
+    nearness = [np.where(known, np.interp(values, knots, peak), 0) for peak in np.eye(len(knots))]
     # Half weight: one number should not count for as much as a whole text.
-    return _standardised(values, has_values(column)) / 2, [name]
+    block = np.column_stack([_standardised(values[:, None], known), *nearness]) / 2
+    return block, [name, *(f"{name} ≈ {knot:.4g}" for knot in knots)]
 
 
 def _vector(name: str, column: Column) -> tuple[Any, list[str]]:

@@ -1,8 +1,8 @@
-"""Driving the join kernel: over several cores, in slices that can be stopped, within a limit of work."""
+"""Driving the join kernel: over several cores, within a limit of work, and able to stop."""
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from metascope.matching import kernels, layout
 from metascope.matching.factors import Factor
 from metascope.matching.steps import ENTRY_COST, Rows, Step, Use
 
-WORK_PER_CALL = 4_000_000
+WATCHED_WORK = 10_000_000
 ENTRIES_PER_CALL = 200_000
 WORK_PER_THREAD = 100_000
 
@@ -57,28 +57,35 @@ def join(
     threads = 1 if alone else int(np.clip(step.work // WORK_PER_THREAD, 1, min(os.cpu_count() or 1, 8)))
     end = step.sizes[0] if root is None else root + 1
 
-    def run(first_root: int) -> _Share:
+    def run(state: np.ndarray) -> _Share:
         record = np.empty((keep, 1 + len(step.sizes) + len(packed.origin)), dtype=np.int32)
         lengths = np.zeros(step.sizes[0], dtype=np.int32)
         out = kernels.Output(kind, number, np.zeros(room), np.empty(room, dtype=np.int32), lengths, record)
         marks = np.full((len(packed.origin), max(step.sizes)), -1, dtype=np.int32)
-        state = np.array([first_root, 0, 0, 0], dtype=np.int64)
-        sums, columns, work = [out.values[:0]], [out.indices[:0]], 0
-        while state[kernels.NEXT_ROOT] < end and work <= limit:
-            raise_if_stopped(stop)
+        sums, columns = [out.values[:0]], [out.indices[:0]]
+        while state[kernels.NEXT_ROOT] < end and state[kernels.WORK] <= state[kernels.LIMIT]:
             before = state[kernels.ENTRIES]
-            kernels.join(packed, out, marks, state, end, threads, WORK_PER_CALL, int(min(limit - work, 2**62)))
+            kernels.join(packed, out, marks, state, end, threads)
             made = state[kernels.ENTRIES] - before
             sums.append(out.values[:made].copy())
             columns.append(out.indices[:made].copy())
-            work += state[kernels.WORK] + ENTRY_COST * made
+            state[kernels.WORK] += ENTRY_COST * made
         if kind == kernels.TO_NEW_MATRIX:
             out = out._replace(values=np.concatenate(sums), indices=np.concatenate(columns))
-        return _Share(out, record[: state[kernels.ROWS]].T, int(state[kernels.ROWS]), work)
+        return _Share(out, record[: state[kernels.ROWS]].T, int(state[kernels.ROWS]), int(state[kernels.WORK]))
 
+    states = [np.array([(root or 0) + i, 0, 0, 0, min(limit, 2**62)], dtype=np.int64) for i in range(threads)]
+    own = 0 if stop or step.work > WATCHED_WORK else 1  # this thread either works too, or watches for a stop
     with ThreadPoolExecutor() as pool:
-        others = pool.map(run, range(1, threads))
-        shares = [run(root or 0), *others]
+        try:
+            running = [pool.submit(run, state) for state in states[own:]]
+            shares = [run(state) for state in states[:own]]
+            while wait(running, timeout=0.005).not_done:
+                raise_if_stopped(stop)
+        finally:
+            for state in states:
+                state[kernels.LIMIT] = -1
+    shares += [future.result() for future in running]
 
     found = shares[0].record if threads == 1 else np.hstack([share.record for share in shares])
     starts = packed.indptr[packed.row_offset[:-1]].astype(np.int32)

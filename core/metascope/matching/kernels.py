@@ -12,7 +12,7 @@ from numba import njit
 from metascope.matching.steps import DIFFERENT, LARGER, SEARCH_COST, SMALLER
 
 TO_LEVEL, TO_LINK, TO_NEW_MATRIX = 0, 1, 2
-NEXT_ROOT, WORK, ROWS, ENTRIES = range(4)
+NEXT_ROOT, WORK, ROWS, ENTRIES, LIMIT = range(5)
 
 
 class Layout(NamedTuple):
@@ -62,13 +62,11 @@ def _obeys(rules: np.ndarray, chosen: np.ndarray, level: int, node: int) -> bool
 
 
 @njit(cache=True, nogil=True)
-def join(
-    layout: Layout, out: Output, marks: np.ndarray, state: np.ndarray, end: int, stride: int, pause: int, limit: int
-) -> None:
+def join(layout: Layout, out: Output, marks: np.ndarray, state: np.ndarray, end: int, stride: int) -> None:
     """Backtrack from the roots in ``range(state[NEXT_ROOT], end, stride)``, and leave the progress in ``state``.
 
-    Returns between two roots once the work reaches ``pause`` or a new matrix runs out of
-    room, and at once when it passes ``limit``. ``marks`` is scratch space, a row per link.
+    Returns between two roots when a new matrix runs out of room, and at once when the work
+    passes ``state[LIMIT]``, which another thread may lower. ``marks`` is scratch space, a row per link.
     """
     first_link, origin, absent, row_offset, indptr, indices, values, node_offset, weights, rules = layout
     kind, number, sums, out_indices, row_lengths, record = out
@@ -81,16 +79,16 @@ def join(
     touched, by_word = np.zeros(width + 1, np.int64), np.zeros(width // 64 + 1, np.bool_)
     sum_offset = indptr[row_offset[number]] if kind == TO_LINK else 0
     ruled = rules.any()
-    root, work, rows, filled = state[NEXT_ROOT], 0, state[ROWS], 0
+    root, work, rows, filled = state[NEXT_ROOT], state[WORK], state[ROWS], 0
 
-    while root < end and work < min(pause, limit + 1) and (kind != TO_NEW_MATRIX or filled + width <= len(sums)):
+    while root < end and work <= state[LIMIT] and (kind != TO_NEW_MATRIX or filled + width <= len(sums)):
         chosen[0], product[0] = root, weights[root]
         for link in range(first_link[2], links):
             if origin[link] == 0:
                 for at in range(indptr[row_offset[link] + root], indptr[row_offset[link] + root + 1]):
                     marks[link, indices[at]] = at
         level, entering, found, first_row = 1 if product[0] else 0, True, 0, rows
-        while level > 0 and work <= limit:
+        while level > 0 and work <= state[LIMIT]:
             begin, stop = first_link[level], first_link[level + 1]
             if entering:
                 cheapest = -1

@@ -52,7 +52,12 @@ def default_metagraphs(graph: Graph, stop: StopSignal | None = None) -> list[Met
     """The 3-node metagraphs that the schema suggests and that occur often enough, as in the paper."""
     target_type = graph.require_labels().node_type
     paths = closeness_paths(graph.schema, target_type)
-    coverage = {path: match(graph, path, stop=stop).coverage for path in paths}
+    # Paths that differ only in the direction of a symmetric relation have the same counts, and one of them is enough.
+    fields = [match(graph, path, stop=stop) for path in paths]
+    distinct = {
+        (f.metagraph.shape.types, _relations(f.metagraph), hash(f.counts.to_numpy().tobytes())): f for f in fields[::-1]
+    }
+    coverage = {field.metagraph: field.coverage for field in fields if field in distinct.values()}
     if not any(coverage.values()):
         steps = (named(shape, graph.schema) for shape in extensions(Shape((target_type,), ()), graph.schema, 2))
         coverage = {step: match(graph, step).coverage for step in steps}
@@ -61,6 +66,10 @@ def default_metagraphs(graph: Graph, stop: StopSignal | None = None) -> list[Met
     frequent = [m for m in coverage if coverage[m] >= FREQUENT_ENOUGH * max(coverage.values())]
     best = sorted(frequent, key=lambda m: (m.types[m.context] != target_type, -coverage[m]))[:MOST_BY_DEFAULT]
     return [m for m in frequent if m in best]
+
+
+def _relations(metagraph: Metagraph) -> frozenset[str]:
+    return frozenset(link.relation for link in metagraph.links)
 
 
 def assess(

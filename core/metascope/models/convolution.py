@@ -7,15 +7,15 @@ import torch
 from torch import nn
 
 from metascope.matching.field import Field
-from metascope.models.base import Dropout
+from metascope.models.base import Dropout, own_generator
 from metascope.models.evidence import FOLDS, read
 from metascope.models.sources import Source
 from metascope.settings import Settings
 
 INPUT_SIZE = 3.0
 """The typical length of each block of inputs."""
-SHARPNESS, BIAS_GAIN = 2.0, 4.0
-"""The paper's division by sqrt(|z|) leaves attention almost the same for all nodes, so the default scales up."""
+BIAS_GAIN = 4.0
+"""Lets a slot's standing with all nodes move faster than the weights, so that a useless one is dropped within a run."""
 
 Lookup = Callable[[Source | None, str], torch.Tensor]
 """The rows of a source for one node type. The source None is the previous layer's output."""
@@ -115,9 +115,9 @@ class Convolution(nn.Module):
         self.feeds = nn.ModuleList(feed for slot in slots for feed in slot.feeds)
         self.widths = [sum(feed.width for feed in slot.feeds) for slot in slots]
         self.units = nn.ModuleList(nn.Linear(inputs, width) for inputs in self.widths)
-        self.query = nn.Parameter(torch.zeros(width))
+        self.query = nn.Parameter(torch.zeros(1, width))
         self.bias = nn.Parameter(torch.zeros(len(slots)))
-        self.dropout = Dropout(settings.dropout)
+        self.dropout, self._rng = Dropout(settings.dropout), own_generator()
         available = torch.stack([slot.available for slot in slots], dim=1)
         self.register_buffer("available", available | ~available.any(dim=1, keepdim=True), persistent=False)
 
@@ -132,13 +132,13 @@ class Convolution(nn.Module):
         units = torch.stack([unit(part) for unit, part in zip(self.units, parts, strict=True)]).relu_()
         if not self.settings.attention:
             scores = self.bias.expand(len(inputs), -1)
-        elif self.settings.slots:
-            scores = (units @ self.query).T * SHARPNESS + self.bias * BIAS_GAIN
+        elif self.settings.slots:  # the paper's division by sqrt(|z|) leaves attention much the same for all nodes
+            scores = (units @ self.query[0]).T + self.bias * BIAS_GAIN
         else:
-            scores = (units @ self.query).T / len(self.query) ** 0.5
+            scores = (units @ self.query[0]).T / self.query.shape[1] ** 0.5
         available = self.available[rows]
         penalty = ~available * 1e9
         if self.training and self.settings.slots:
-            penalty += (torch.rand(available.shape, device=inputs.device) < self.SLOT_DROPOUT) * 100
+            penalty += torch.from_numpy(self._rng.random(available.shape) < self.SLOT_DROPOUT).to(inputs.device) * 100
         attention = (scores - penalty).softmax(dim=1)
         return Fused((attention.T[..., None] * units).sum(dim=0), attention, units, available)

@@ -31,6 +31,7 @@ class Evidence:
     spread: torch.Tensor
     terms: torch.Tensor
     spread_terms: torch.Tensor
+    echo: torch.Tensor  # the part of ``terms`` that is a node's own vote coming back through its words
     visible: torch.Tensor  # target nodes x folds: the weight with which a node reads each fold
 
     @property
@@ -56,8 +57,8 @@ def guide(task: Task) -> Guide:
         wanted = torch.zeros(task.graph.size, FOLDS, known.shape[2] - 1)
         for node_type, near in nearest_labels(task.graph, known.numpy()).items():
             wanted[task.graph.spans[node_type]] = torch.from_numpy(near[..., :-1])
-        others = (1 - torch.eye(FOLDS)) @ found.terms.view(task.graph.size, FOLDS, -1)
-        offered = others[..., :-1] / (others[..., -1:] + others[..., -1].mean() / 10 + 1e-20)
+        others = (1 - torch.eye(FOLDS)) @ (found.terms - found.echo).view(task.graph.size, FOLDS, -1)
+        offered = others[..., :-1] / (others[..., -1:].abs() + others[..., -1].mean() / 10 + 1e-20)
         present = torch.from_numpy(task.attributes.present)
         return Guide(wanted.flatten(1), (offered - offered[present].mean(dim=0)).flatten(1))
 
@@ -73,7 +74,7 @@ def _gather(task: Task) -> Evidence:
     visible *= FOLDS / visible.sum(dim=1, keepdim=True)
 
     matrix = task.attributes.terms
-    terms = torch.zeros(task.graph.size, 0)
+    terms = echo = torch.zeros(task.graph.size, 0)
     if matrix.nnz:
         # Damp the nodes that much evidence reaches, so that hubs do not decide what every word means.
         votes = spread / (amount(spread)[:, None].sqrt() + 1e-10)
@@ -82,12 +83,13 @@ def _gather(task: Task) -> Evidence:
         signed = Bags.of(matrix), Bags.of(matrix.T.tocsr())
         uses = (Bags.of(abs(matrix).T.tocsr()) @ torch.ones(task.graph.size, 1)) + 1
         terms = signed[0] @ (signed[1] @ votes / uses)
+        echo = votes * (Bags.of(matrix.power(2)) @ (1 / uses))
         if matrix.data.min() < 0:  # a negative number speaks against a class, but is no less evidence
             forth, back = (bags._replace(weights=bags.weights.abs()) for bags in signed)
             amounts = votes.view(len(votes), FOLDS, -1)[..., -1].contiguous()
             terms.view(len(votes), FOLDS, -1)[..., -1] = forth @ (back @ amounts / uses)
     spread_terms = diffuse(task.graph, terms, decay=0.8, steps=4) if matrix.nnz else terms
-    return Evidence(known, spread, terms, spread_terms, visible)
+    return Evidence(known, spread, terms, spread_terms, echo, visible)
 
 
 def amount(values: torch.Tensor) -> torch.Tensor:

@@ -133,7 +133,7 @@ class Metapath2Vec(Network):
             edges[alias[path.types[i]], f"r{i}", alias[path.types[j]]] = index.flip(0) if flipped else index
         sizes = {name: len(task.graph.nodes[node_type]) for node_type, name in alias.items()}
         with torch.random.fork_rng([]):
-            torch.manual_seed(0)  # it uses no labels, so all seeds can share it
+            torch.default_generator.manual_seed(0)  # it uses no labels, so all seeds can share it
             model = MetaPath2Vec(edges, self.WIDTH, list(edges), 8, 5, 3, 2, sizes, sparse=True)
             nn.init.normal_(model.embedding.weight, std=0.1)
             optimiser = torch.optim.SparseAdam(list(model.parameters()), lr=0.03)

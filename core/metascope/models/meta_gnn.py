@@ -7,6 +7,7 @@ from torch import nn
 
 from metascope.caching import size_of
 from metascope.completion.completer import Fill
+from metascope.completion.topology import orthonormal
 from metascope.matching.field import Field, match
 from metascope.models.base import Dropout, Model, Output, Task
 from metascope.models.convolution import Convolution, Feed, Fused, Lookup, Slot
@@ -146,6 +147,16 @@ class MetaGNN(Model):
             for feed, columns in convolution.columns()
         )
         return torch.cat(list(blocks), dim=1)
+
+    def input_summary(self, width: int) -> torch.Tensor:
+        """Every target node's inputs to the last layer, reduced to their leading directions."""
+        inputs = self.inputs(self.last, self.lookup(None, hidden_states(self.earlier_layers()[-1])), slice(None), False)
+        sample = inputs[:: 1 + len(inputs) // 3000].cpu()
+        centre = sample.mean(dim=0)
+        sample, basis = sample - centre, torch.eye(sample.shape[1])[:, :: max(1, sample.shape[1] // width)][:, :width]
+        for _ in range(3):
+            basis = orthonormal(sample.T @ (sample @ basis))
+        return inputs @ basis.to(inputs.device) - (centre @ basis).to(inputs.device)
 
     def earlier_layers(self, fill: Fill | None = None) -> list[dict[str, Fused]]:
         results: list[dict[str, Fused]] = [{}]

@@ -42,7 +42,9 @@ class Sources:
 
 def sources(task: Task) -> Sources:
     graph, settings, dense = task.graph, task.settings, task.attributes.dense
-    found = Sources(own=[Source(dense, completed=True)] if dense.shape[1] else [])
+    # A few dimensions are repeated, so that dropout blurs them and does not wipe them out.
+    own = dense.repeat(1, ROLE_WIDTH // dense.shape[1]) if 0 < dense.shape[1] < ROLE_WIDTH else dense
+    found = Sources(own=[Source(own, completed=True)] if dense.shape[1] else [])
     if settings.smoothing and found.own:
         smoothed = cached(("smoothed", task.attributes.key), lambda: _smoothed(task))
         found.wider.append(Source(smoothed))

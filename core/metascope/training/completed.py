@@ -47,7 +47,9 @@ def completed_attributes(run: Run, node_type: str, node: str | None = None, *, t
         attributes, shares = graph.nodes[kind].attributes, weights[:, span]
         mixed = (shares @ attributes.matrix).tocoo()
         terms = np.array(attributes.terms, dtype=object)[mixed.col]
-        part = pd.DataFrame({"row": mixed.row, "term": terms, "value": mixed.data, "strength": np.abs(mixed.data)})
+        part = pd.DataFrame(
+            {"row": mixed.row, "term": terms, "value": mixed.data.astype(float), "strength": np.abs(mixed.data)}
+        )
         for header, column in graph.nodes[kind].columns.items():
             if column.kind == "number":
                 means = shares @ column.values.fillna(0).to_numpy() / np.maximum(shares @ column.values.notna(), 1e-30)

@@ -10,6 +10,7 @@ import torch
 from metascope.caching import cached
 from metascope.completion.completer import Sample
 from metascope.errors import InputError, unknown
+from metascope.models.base import seeded
 from metascope.models.meta_gnn import MetaGNN, hidden_states
 from metascope.training.pipeline import make_completer, make_task
 from metascope.training.removal import without_each
@@ -86,7 +87,7 @@ def explain(run: Run, node: str, *, of_class: str | None = None, top: int = 5) -
 def _rebuilt(run: Run) -> MetaGNN:
     """The trained model on the CPU, from the graph, the stored weights and the stored samples."""
     task = make_task(run.require_graph(), run.metagraphs, run.settings)
-    with torch.random.fork_rng([]):
+    with seeded(0):
         model, completer = MetaGNN(task).eval(), make_completer(task)
     weights = {k.removeprefix("weights "): torch.tensor(v) for k, v in run.arrays.items() if k.startswith("weights ")}
     try:

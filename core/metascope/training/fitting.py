@@ -55,7 +55,7 @@ class Trainer:
             {"params": list(completer.parameters()), "lr": COMPLETION_RATE},
         ]
         self.optimiser = torch.optim.Adam(groups, lr=self.settings.learning_rate, fused=True)
-        self.steps = 0
+        self.steps, self.rng = 0, np.random.default_rng([self.settings.seed, 1])
 
     def fit(self, progress: Progress, report: Callable[[], None]) -> Fit:
         """Train, and leave the model and the completer as they were at the best epoch."""
@@ -93,15 +93,15 @@ class Trainer:
         """With ``joint``, the prediction loss of the first batch also reaches the completion's attention."""
         self.model.train()
         train, whole = self.objective.train, self.model.whole_graph
-        batches = train[torch.randperm(len(train))].chunk(1 if whole else -(-len(train) // BATCH))
+        batches = train[self.rng.permutation(len(train))].chunk(1 if whole else -(-len(train) // BATCH))
         total = 0.0
         for number, labelled in enumerate(batches):
             rows = labelled
             if self.objective.has_guesses:
-                rows = torch.cat([labelled, self.everyone[torch.randint(len(self.everyone), (GUESS_BATCH,))]])
+                rows = torch.cat([labelled, self.everyone[self.rng.integers(len(self.everyone), size=GUESS_BATCH)]])
             output = self.model(rows, partial(self.completer.fill, live=True) if joint and not number else None)
             loss = self.objective(output, rows, len(labelled))
-            total += loss.item()
+            total += self.objective.squared_error(output, labelled)
             if not number:
                 loss = loss + self.settings.gamma * self.completer.loss()
             self.optimiser.zero_grad()

@@ -12,7 +12,7 @@ CREDIT = 2.0
 
 The fused loss alone leaves attention on a useless slot, since one that says nothing does no harm.
 """
-FIRST_GUESS = 10
+FIRST_GUESS = 20
 """Self-training starts after this many epochs."""
 
 
@@ -45,10 +45,18 @@ class Objective:
                 loss = loss - settings.unit_loss * CREDIT * (mixed + 1e-6).log().mean()
         return loss
 
+    @torch.no_grad()
+    def squared_error(self, output: Output, labelled: torch.Tensor) -> float:
+        """On the training rows, in the measure of the validation loss, so that the two curves can be compared."""
+        return (self._chances(output.logits[: len(labelled)]) - self.wanted[labelled]).square().sum(dim=1).mean().item()
+
+    def _chances(self, logits: torch.Tensor) -> torch.Tensor:
+        return logits.sigmoid() if self.multilabel else logits.softmax(dim=1)
+
     def guess(self, logits: torch.Tensor) -> None:
         """Average each node's prediction with those around it, sharpen it, and keep the classes' shares."""
         task = self.task
-        chances = logits.sigmoid() if self.multilabel else logits.softmax(dim=1)
+        chances = self._chances(logits)
         everywhere = chances.new_zeros(task.graph.size, chances.shape[1] + 1)
         everywhere[task.targets] = functional.pad(chances.index_copy(0, self.train, self.truth), (0, 1), value=1)
         around = diffuse(task.graph, everywhere, decay=0.7, steps=4)[task.targets]

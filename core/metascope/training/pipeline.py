@@ -11,7 +11,8 @@ from metascope.completion.reduction import joint_attributes
 from metascope.errors import InputError, StopSignal, raise_if_stopped
 from metascope.graph.graph import Graph
 from metascope.metagraphs.metagraph import Metagraph
-from metascope.models.base import Model, Task
+from metascope.models.base import Model, Task, seeded
+from metascope.models.baselines import baseline
 from metascope.models.evidence import guide
 from metascope.models.meta_gnn import MetaGNN
 from metascope.settings import Settings
@@ -50,18 +51,16 @@ def train(
             on_progress(progress)
 
     device = _device(settings)
-    with torch.random.fork_rng([device] if device.type == "cuda" else []):
-        torch.manual_seed(settings.seed)
-        report("Encoding attributes")
-        task = make_task(graph, metagraphs, settings, stop)
-        report("Matching metagraphs")
-        model = make_model(task).to(device)
-        report("Preparing the sampler")
-        completer = make_completer(task).to(device)
-        progress.slots = [slot.name for slot in model.last.slots] if isinstance(model, MetaGNN) else []
-        report("Training")
-        trainer = Trainer(task, model, completer, device)
-        return record(trainer, trainer.fit(progress, report), start)
+    report("Encoding attributes")
+    task = make_task(graph, metagraphs, settings, stop)
+    report("Matching metagraphs")
+    model = make_model(task).to(device)
+    report("Preparing the sampler")
+    completer = make_completer(task).to(device)
+    progress.slots = [slot.name for slot in model.last.slots] if isinstance(model, MetaGNN) else []
+    report("Training")
+    trainer = Trainer(task, model, completer, device)
+    return record(trainer, trainer.fit(progress, report), start)
 
 
 def make_task(
@@ -79,11 +78,8 @@ def make_task(
 
 
 def make_model(task: Task) -> Model:
-    if task.settings.model == "meta-gnn":
-        return MetaGNN(task)
-    from metascope.models.baselines import baseline
-
-    return baseline(task)
+    with seeded(task.settings.seed):
+        return MetaGNN(task) if task.settings.model == "meta-gnn" else baseline(task)
 
 
 def make_completer(task: Task) -> Completer:

@@ -27,7 +27,7 @@ class Progress:
 
     @property
     def history(self) -> pd.DataFrame:
-        """The F1 scores are on validation nodes."""
+        """Both losses are the squared error of the probabilities; the F1 scores are on validation nodes."""
         return pd.DataFrame(
             self.epoch_rows[:], columns=["epoch", "train_loss", "validation_loss", "micro_f1", "macro_f1"]
         )

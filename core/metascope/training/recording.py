@@ -9,11 +9,13 @@ from torch.nn import functional
 
 from metascope.completion.completer import Completer
 from metascope.graph.graph import Nodes
-from metascope.models.base import Task
+from metascope.models.base import Model, Output, Task
 from metascope.models.meta_gnn import MetaGNN
 from metascope.training import metrics
 from metascope.training.fitting import Fit, Trainer, predict
 from metascope.training.run import Layer, Run, Summary
+
+SUMMARY_WIDTH = 128
 
 
 @torch.no_grad()
@@ -21,7 +23,7 @@ def record(trainer: Trainer, fit: Fit, start: float) -> Run:
     task, model, completer = trainer.task, trainer.model, trainer.completer
     graph, labels, split = task.graph, task.labels, task.split
     output = predict(model, trainer.everyone)
-    tensors = {"logits": output.logits, "embeddings": output.embedding}
+    tensors = {"logits": output.logits, "embeddings": _embeddings(model, output)}
     tensors |= {f"weights {name}": value for name, value in model.state_dict().items()}
     layers: list[Layer] = []
     if isinstance(model, MetaGNN) and output.attention is not None and output.slot_logits is not None:
@@ -67,6 +69,18 @@ def record(trainer: Trainer, fit: Fit, start: float) -> Run:
     nodes = {node_type: Nodes(found.ids, found.names) for node_type, found in graph.nodes.items()}
     tables = fit.progress.history, fit.progress.attention_history, fit.progress.sampler
     return Run(summary, task.metagraphs, nodes, labels, split, *tables, arrays, graph)
+
+
+def _embeddings(model: Model, output: Output) -> torch.Tensor:
+    """The last hidden layer. By default it is followed by the class probabilities and a summary of the inputs.
+
+    Trained on a few hundred labels, the hidden layer forgets much that a later task could use.
+    """
+    if not isinstance(model, MetaGNN) or not model.task.settings.slots:
+        return output.embedding
+    chances = output.logits.sigmoid() if model.task.labels.multilabel else output.logits.softmax(dim=1)
+    summary = functional.normalize(model.input_summary(SUMMARY_WIDTH))
+    return torch.cat([functional.normalize(output.embedding), chances, summary / 2], dim=1)
 
 
 def _sampler_note(task: Task, completer: Completer) -> str:

@@ -47,7 +47,7 @@ function curves(links, places, radius) {
     if (from === to) {
       const [x, y, r, reach] = [from.x, from.y, radius, radius * (3.1 + 1.1 * rank)];
       const d = `M${x - r * 0.6},${y - r}C${x - reach * 0.7},${y - reach} ${x + reach * 0.7},${y - reach} ${x + r * 0.7},${y - r * 1.1}`;
-      return { d, tip: { x: x + r * 0.7, y: y - r * 1.1 }, angle: 128, middle: { x, y: y - reach * 0.83 } };
+      return { d, tip: { x: x + r * 0.7, y: y - r * 1.1 }, angle: 128, middle: { x, y: y - reach * 0.88 } };
     }
     const [dx, dy] = [to.x - from.x, to.y - from.y];
     const length = Math.hypot(dx, dy) || 1;
@@ -76,7 +76,7 @@ function curves(links, places, radius) {
 function drawGraph({ nodes, links }, types, { width, height, radius, margin = 0 }, look) {
   const place = (node) => ({ x: margin + node.x * (width - 2 * margin), y: margin + node.y * (height - 2 * margin) });
   const places = new Map(nodes.map((node) => [node.name, place(node)]));
-  const head = Math.max(4.5, radius * 0.48);
+  const head = Math.max(7, radius * 0.48);
   const linkGroups = curves(links, places, radius).map((curve, i) => {
     if (!curve) return null;
     const { label, classes = "", ...attributes } = look.link?.(links[i], i) ?? {};
@@ -87,7 +87,7 @@ function drawGraph({ nodes, links }, types, { width, height, radius, margin = 0 
       make("path", { d: curve.d, class: "reach" }),
       make("path", { d: curve.d, class: "line" }),
       links[i].directed && make("path", { d: `M1,0l${-head},${-head / 2}v${head}Z`, class: "head", transform: turn }),
-      label && make("text", { ...curve.middle, class: "relation" }, label),
+      label && make("text", { x: curve.middle.x, y: curve.middle.y - 10 * Math.abs(Math.cos((curve.angle * Math.PI) / 180)), class: "relation" }, label),
     );
   });
   const nodeGroups = nodes.map((node) => {

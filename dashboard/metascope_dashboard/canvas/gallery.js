@@ -8,7 +8,7 @@ const ACTIONS = {
 };
 
 function thumbnail(card, types) {
-  const frame = { width: 150, height: 62, radius: card.nodes.length > 5 ? 5 : 7.5, margin: 3 };
+  const frame = { width: 150, height: 62, radius: card.nodes.length > 5 ? 5 : 8.5, margin: 3 };
   const parts = drawGraph(card, types, frame, {
     node: (node) => (node.name === card.target ? { classes: "target", tip: node.type } : { fill: card.colour, tip: node.type }),
   });

@@ -89,6 +89,7 @@ def against_average(values: pd.Series, average: pd.Series, colours: Colours, ave
         x=average[values.index].to_numpy(),
         y=np.arange(len(values)),
         mode="markers",
+        cliponaxis=False,
         name=in_figure(average_name, 60),
         marker={"symbol": "diamond", "size": 10, "color": "white", "line": {"color": "#333", "width": 1.5}},
         hoverinfo="x+name",

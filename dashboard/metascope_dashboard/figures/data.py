@@ -1,5 +1,7 @@
 """Figures about a graph and a metagraph's instances."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
@@ -16,18 +18,18 @@ def class_balance(labels: ms.Labels) -> go.Figure:
     return bars(sizes.head(MOST_CLASSES), palette.colour(0), ",", "labelled nodes")
 
 
+def _span(low: float, high: float) -> str:
+    if high >= 1000:
+        return f"{low:,.0f}+" if low < 1e5 else f"{low:.0e}".replace("e+0", "e").replace("e+", "e") + "+"
+    return f"{low:.0f}" if low == high else f"{low:.0f}–{high:.0f}"
+
+
 def instance_histogram(counts: pd.Series, colour: str) -> go.Figure:
     """Zero has a bar of its own; each further bar covers a range some times wider than the one before."""
     values = np.ceil(counts.to_numpy(dtype=float))
     base = next((base for base in (2, 4, 10) if values.max(initial=0) < base**8), 1000)
     edges = [0.0, *(float(base) ** np.arange(2 + int(np.log(max(1, values.max(initial=0))) / np.log(base) + 1e-9)))]
-    starts = [
-        "0",
-        *(
-            f"{edge:,.0f}+" if edge < 1e5 else f"{edge:.0e}+".replace("e+0", "e").replace("e+", "e")
-            for edge in edges[1:-1]
-        ),
-    ]
+    starts = ["0", *(_span(low, high - 1) for low, high in pairwise(edges[1:]))]
     heights = np.histogram(values, edges)[0]
     colours = [palette.GREY] + [colour] * (len(heights) - 1)
     trace = go.Bar(y=heights, marker_color=colours, hovertemplate="%{y:,} target nodes<extra></extra>")

@@ -47,13 +47,13 @@ def confusion(counts: np.ndarray, classes: Sequence[str]) -> go.Figure:
         y=true,
         mode="markers+text" if len(classes) <= 15 else "markers",
         text=counts[true, predicted],
-        textfont={"size": min(12, side / 2.3), "color": np.where(shares > 0.45, "white", palette.GREY)},
+        textfont_size=min(12, side / 2.3),
         marker={
             "symbol": "square",
             "size": side,
             "color": shares**0.7,
             "cmin": 0,
-            "cmax": 1,
+            "cmax": 1.8,
             "colorscale": palette.SEQUENTIAL,
         },
         customdata=[

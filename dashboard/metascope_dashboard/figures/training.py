@@ -19,11 +19,7 @@ def _curves(frame: pd.DataFrame, best_epoch: int | None, title: str) -> go.Figur
 
 def loss_curves(history: pd.DataFrame, best_epoch: int | None = None) -> go.Figure:
     frame = history.set_index("epoch")[["train_loss", "validation_loss"]].set_axis(["training", "validation"], axis=1)
-    result = _curves(frame, best_epoch, "training loss")
-    result.data[1].yaxis = "y2"
-    return result.update_layout(
-        yaxis2={"title": "validation loss", "overlaying": "y", "side": "right", "showgrid": False}
-    )
+    return _curves(frame, best_epoch, "squared error of probabilities")
 
 
 def f1_curves(history: pd.DataFrame, best_epoch: int | None = None) -> go.Figure:

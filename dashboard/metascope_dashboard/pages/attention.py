@@ -66,21 +66,19 @@ def _overview(run: ms.Run, colours: dict[str, str]) -> None:
         truth, classes = run.labels.matrix, run.labels.classes
         largest = sorted(truth.sum(axis=0).argsort()[::-1][:MOST_CLASSES])
         means = pd.DataFrame({classes[c]: attention[truth[:, c]].mean() for c in largest if truth[:, c].any()}).T
-        reading = (
-            "Mean attention of each class's labelled nodes. Read along a row to see which classes rely on a metagraph."
-        )
+        reading = "Mean attention of each class's nodes. A row shows which classes rely on a metagraph."
         chart(
             "By class",
             figures.by_class(means),
             reading + f" The {MOST_CLASSES} largest classes." * (len(classes) > MOST_CLASSES),
         )
-    reading = "The last layer's mean attention on validation nodes while it trained. The dotted line is the epoch that was kept."
+    reading = "The last layer's mean attention on validation nodes. The dotted line is the epoch that was kept."
     chart("Over epochs", figures.over_epochs(run.attention_history, colours, run.summary.best_epoch), reading)
 
 
 def _worth(run: ms.Run, colours: dict[str, str]) -> None:
     table = pd.DataFrame({"attention": run.attention.mean(), "drop": 100 * ms.effects_of_removal(run).mean()})
-    reading = "The same trained model, with one input switched off. If attention tells the truth, long bars stand beside long bars."
+    reading = "The same model with one input switched off. If attention is truthful, long bars stand side by side."
     chart("Without it, at once", figures.beside_drop(table, colours, "fall in confidence, points"), reading)
 
     st.subheader("Without it, retrained", anchor=False)
@@ -93,9 +91,9 @@ def _worth(run: ms.Run, colours: dict[str, str]) -> None:
         found = job.result
         table = found.table.assign(drop=100 * found.table["drop"], drop_spread=100 * found.table["drop_spread"])
         reading = (
-            f"Mean and standard deviation over 3 seeds. Rank correlation of the two: {found.correlation:.2f}. Between seeds, "
-            f"a node's attention correlates by {found.node_stability:.2f}. A metagraph with much attention and no drop is "
-            "useful but has a stand-in."
+            f"Mean and spread over 3 seeds; rank correlation {found.correlation:.2f}. Between seeds, "
+            f"a node's attention correlates by {found.node_stability:.2f}. Much attention and no drop means "
+            "that a metagraph is useful but has a stand-in."
         )
         chart("", figures.beside_drop(table, colours, "drop in test Macro-F1, points"), reading, key="retrained")
         return

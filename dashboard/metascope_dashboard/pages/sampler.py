@@ -17,7 +17,7 @@ INTRODUCTION = (
     "and a *bandit* learns, for each type of node, how often to use which."
 )
 READING = (
-    "**Probability** is how often a heuristic is used; it never falls below the dashed floor. It follows the **weight**, "
+    "**Probability** is how often a heuristic is used, never below the dashed floor. It follows the **weight**, "
     "which grows with the **reward**: how useful the heuristic's picks were, where 1 is the mix's average."
 )
 
@@ -41,8 +41,8 @@ def show() -> None:
         return
     if run.summary.reconstruction is not None:
         st.markdown(
-            f"The attributes of {run.settings.hide_attributes:.0%} of the nodes were hidden. Their completions match the "
-            f"real ones with a mean cosine of **{run.summary.reconstruction:.2f}**, where 0 is chance and 1 is exact."
+            f"The attributes of {run.settings.hide_attributes:.0%} of the nodes were hidden. Completions match "
+            f"the real ones with a mean cosine of **{run.summary.reconstruction:.2f}**, where 1 is exact."
         )
     if run.summary.sampler_note:
         st.info(plain(run.summary.sampler_note))
@@ -79,11 +79,17 @@ def _one_node(run: ms.Run, node_type: str) -> None:
     node = find_node(ms.completed_nodes(run, node_type), node_type, f"completed {node_type}", None)
     if node is None:
         return
-    share = st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1)
+    share = st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1, step=0.01)
     for column, first in zip(st.columns(2, gap="medium"), (True, False), strict=True):
         column.markdown("**Sampled before training**" if first else "**Sampled for the kept model**")
         table = ms.sampled_for(run, node_type, node, first=first)[["name", "heuristic", "attention"]]
-        column.dataframe(table, hide_index=True, row_height=28, height=270, column_config={"attention": share})
+        column.dataframe(
+            table,
+            hide_index=True,
+            row_height=28,
+            height=min(270, 36 + 28 * len(table)),
+            column_config={"attention": share},
+        )
     st.caption("The nodes it borrowed from, the heuristic that picked each, and how much each counted.")
     if run.has_graph:
         jobs.imports().result()

@@ -85,13 +85,11 @@ def _finished(run: ms.Run) -> None:
 def _curves(history: pd.DataFrame, means: pd.DataFrame, colours: dict[str, str], best_epoch: int | None) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
-        reading = (
-            "Lower is better. The weights of the epoch with the lowest validation loss (the dotted line) are kept."
-        )
+        reading = "Lower is better. The epoch with the lowest validation loss (dotted) is kept."
         chart("Loss", training.loss_curves(history, best_epoch), reading)
     with right:
         reading = "Higher is better, out of 100, on nodes whose labels the model does not train on."
         chart("F1", training.f1_curves(history, best_epoch), reading)
     if len(means):
-        reading = "Where the validation nodes' attention goes, on average. A line that sinks is a metagraph the model can spare."
+        reading = "The validation nodes' mean attention. A line that sinks is a metagraph that the model can spare."
         chart("Attention", attention.over_epochs(means, colours, best_epoch), reading)

@@ -53,7 +53,7 @@ def node_table(run: ms.Run, rows: np.ndarray, key: str) -> None:
         for row in st.session_state[key].selection.rows:
             state.choose(node=table.index[row], view="One node", visited=None)
 
-    confidence = st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1)
+    confidence = st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1, step=0.01)
     options: dict[str, Any] = {"on_select": open_node, "selection_mode": "single-row", "key": key, "placeholder": ""}
     st.dataframe(
         table,

@@ -51,12 +51,12 @@ def _schema(graph: ms.Graph) -> None:
     order = list(nx.dfs_preorder_nodes(types, max(types, key=types.degree)))
     order += [node_type for node_type in graph.nodes if node_type not in order]
     around = len(order) - 1
-    angles = np.linspace(0, 2 * np.pi, around, endpoint=False) + {1: 0, 2: 0, 3: np.pi / 2}.get(
-        around, np.pi / around if around else 0
-    )
+    # Never straight below the middle, where its caption is.
+    few = {1: [0], 2: [0, 180], 3: [-45, 35, 180]}
+    angles = np.radians(few.get(around, np.linspace(112, 428, around + 2)[1:-1]))
     places = [
-        (0.5, 0.4 if around == 3 else 0.46),
-        *zip(0.5 + 0.39 * np.cos(angles), 0.45 + 0.37 * np.sin(angles), strict=True),
+        (0.3 if around == 1 else 0.47, 0.46),
+        *zip(0.5 + 0.41 * np.cos(angles), 0.45 + 0.4 * np.sin(angles), strict=True),
     ]
     labelled = graph.labels and graph.labels.node_type
     nodes = [
@@ -74,5 +74,5 @@ def _schema(graph: ms.Graph) -> None:
     ]
     links = [r._asdict() | {"directed": True, "label": f"{r.name} {matrix.nnz:,}"} for r, matrix in graph.edges.items()]
     canvas.picture(
-        nodes, links, graph.schema.node_types, "schema", height=220 if around < 3 else 300 + 10 * min(around, 20)
+        nodes, links, graph.schema.node_types, "schema", height=170 if around < 3 else 220 + 20 * min(around, 15)
     )

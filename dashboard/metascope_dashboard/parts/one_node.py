@@ -36,7 +36,7 @@ def show(run: ms.Run, colours: dict[str, str]) -> None:
         figure = figures.against_average(
             run.attention.iloc[row], average, colours, f"mean of {run.labels.classes[likeliest]}"
         )
-        reading = "Bars are this node, and diamonds the nodes predicted to be in its class. A metagraph with no instance gets none."
+        reading = "Bars are this node, diamonds its predicted class. A metagraph with no instance here gets none."
         chart("Its attention", figure, reading)
     with right:
         reading = "Recorded every ten epochs. The dotted line is the epoch that was kept."
@@ -64,7 +64,7 @@ def _headline(run: ms.Run, row: int) -> None:
     else:
         verdict = ":green-badge[right]" if found["correct"] else ":orange-badge[wrong]"
         part = "" if pd.isna(found["split"]) else f" It is a {found['split'].replace('train', 'training')} node."
-        st.markdown(f"{predicted} Its label is **{plain(found['label'].replace('|', ', '))}**. {verdict}{part}")
+        st.markdown(f"{predicted} Its label is **{plain(found['label'].replace('|', ', '))}**. {part} {verdict}")
     columns = run.require_graph().nodes[run.labels.node_type].columns if run.has_graph else {}
     values = {header: column.values.iloc[row] for header, column in columns.items() if column.kind != "vector"}
     if described := [
@@ -89,7 +89,7 @@ def _breakdown(found: "ms.Explanation", colours: dict[str, str]) -> None:
         table = slots[["predicted_without", "probability_without"]].set_axis(
             ["Prediction without it", "Confidence"], axis=1
         )
-        confidence = st.column_config.NumberColumn(format="percent")
+        confidence = st.column_config.NumberColumn(format="percent", step=0.01)
         st.dataframe(table.rename_axis("Input"), column_config={"Confidence": confidence}, row_height=28)
         st.caption("What the model says with one input switched off, and its confidence in the class above.")
 

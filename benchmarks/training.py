@@ -1,0 +1,58 @@
+"""Training time against PyTorch Geometric's HAN and GCN.
+
+    python benchmarks/training.py [GRAPH ...]
+
+Each run goes from a loaded graph to test predictions in a process of its own, with libraries
+imported and nothing cached. The peers have sparse inputs, their tuned settings and the same
+early stopping. Of the two HANs, the one with the better validation F1 counts.
+"""
+
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from statistics import geometric_mean
+
+from reporting import GRAPHS, heading, peak_megabytes, row, split_of, timed
+
+import metascope as ms
+
+VARIANTS = {
+    "default": {},
+    "mean": {"completion": "mean"},
+    "gcn": {"model": "gcn"},
+    "han": {"model": "han"},
+    "han-relations": {"model": "han-relations"},
+}
+
+
+def measure(name: str, variant: str) -> dict[str, float]:
+    import metascope.models.geometric  # noqa: F401
+    from metascope.training.warm_up import warm_up
+
+    warm_up()
+    graph, settings = ms.load(name), ms.Settings(**VARIANTS[variant], **split_of(name))
+    seconds, run = timed(lambda: ms.train(graph, None, settings))
+    found = {"seconds": seconds, "f1": 100 * run.scores["micro_f1"], "memory": peak_megabytes()}
+    if variant == "default":
+        edited = [*run.metagraphs[:-1], ms.Metagraph.parse(run.metagraphs[-1].text, graph.schema, induced=True)]
+        found["again"] = timed(lambda: ms.train(graph, edited, settings))[0]
+    return found | {"validation": run.summary.validation_scores["micro_f1"]}
+
+
+if __name__ == "__main__":
+    columns = ["Graph", "Default", "With neighbour mean", "GCN", "HAN", "Default after an edit"]
+    heading("Seconds / test Micro-F1 / peak MB, seed 0", columns)
+    results = []
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        for name in sys.argv[1:] or (*GRAPHS, "wordnet-verbs"):
+            found = {variant: pool.submit(measure, name, variant).result() for variant in VARIANTS}
+            found["han"] = max(found["han"], found.pop("han-relations"), key=lambda each: each["validation"])
+            cells = (f"{each['seconds']:.1f} / {each['f1']:.1f} / {each['memory']:,.0f}" for each in found.values())
+            row(name, *cells, f"{found['default']['again']:.1f}")
+            results.append(found)
+    print()
+    for ours in ("default", "mean"):
+        for peer in ("han", "gcn"):
+            ratios = [found[peer]["seconds"] / found[ours]["seconds"] for found in results]
+            print(f"{ours} against {peer}: geometric mean {geometric_mean(ratios):.1f}x, least {min(ratios):.1f}x")
+    print(f"After an edit: {geometric_mean(r['default']['seconds'] / r['default']['again'] for r in results):.2f}x")

@@ -1,0 +1,95 @@
+"""A folder of the Heterogeneous Graph Benchmark (Lv et al., KDD 2021).
+
+All files are tab-separated with no header. ``node.dat``: id, name, type and optionally a
+comma-separated vector. ``link.dat``: source, target, type, weight. ``label.dat`` and
+``label.dat.test``: id, name, type, comma-separated classes. ``info.dat`` names the numbers.
+"""
+
+import csv
+import io
+import json
+import re
+from dataclasses import replace
+
+import pandas as pd
+
+from metascope.datasets.files import Files
+from metascope.datasets.mapping import Predict, TableMapping
+from metascope.datasets.property_graph import Converted, MixedNodes, by_type, edge_table
+from metascope.datasets.tables import Table, decode, from_frame
+from metascope.errors import InputError
+
+
+def is_hgb(files: Files) -> bool:
+    return "node.dat" in files
+
+
+def read_hgb(files: Files, given: TableMapping, notes: list[str]) -> Converted:
+    if "link.dat" not in files:
+        raise InputError("node.dat is here, but link.dat is not. A benchmark folder needs both.")
+    type_names, relation_names, class_names = _names(
+        decode("info.dat", files["info.dat"]()) if "info.dat" in files else ""
+    )
+    nodes, links = (
+        _table(files, "node.dat", "id name type features"),
+        _table(files, "link.dat", "source target type weight"),
+    )
+    types = nodes.text("type").map(lambda number: type_names.get(number, f"type {number}"), "ignore").astype("str")
+    rows, predict = nodes.rows.drop(columns="type"), None
+    for name, part in (("label.dat", "train"), ("label.dat.test", "test")):
+        if name in files:
+            labels = _table(files, name, "id name type label")
+            for row in labels.rows.index[~labels.text("id").isin(nodes.text("id")) | labels.text("id").duplicated()][
+                :1
+            ]:
+                raise labels.error(row, "this node is not in node.dat, or is labelled twice. Remove the row.")
+            named = labels.text("label").map(lambda cell: "|".join(_classes(cell, class_names)), "ignore")
+            found = nodes.text("id").map(pd.Series(named.array, labels.text("id")))
+            rows.loc[found.notna(), ["label", "split"]] = pd.DataFrame({"label": found, "split": part})
+            predict = Predict(type=types[found.notna()].iloc[0], separator="|") if found.notna().any() else predict
+    if links.text("weight").nunique() > 1:
+        notes.append("link.dat: edges carry no attributes, so their weights were left out.")
+    numbers = links.text("type")
+    relations = numbers.map(
+        {number: relation_names.get(number, f"relation {number}") for number in numbers.dropna().unique()}
+    )
+    mixed = MixedNodes(replace(nodes, rows=rows), nodes.text("id"), types, {"features": "vector"})
+    tables, mapping = by_type(
+        [mixed], [edge_table(links, links.text("source"), links.text("target"), relations)], given, notes
+    )
+    return tables, mapping.model_copy(update={"predict": predict, "merge_reverses": True})
+
+
+def _classes(cell: str, names: dict[str, str]) -> list[str]:
+    return [names.get(number.strip(), f"class {number.strip()}") for number in cell.split(",")]
+
+
+def _table(files: Files, name: str, headers: str) -> Table:
+    text = io.StringIO(decode(name, files[name]()))
+    try:
+        frame = pd.read_csv(
+            text, sep="\t", names=[*headers.split(), "more"], dtype="str", quoting=csv.QUOTE_NONE,
+            na_filter=False, skip_blank_lines=False, index_col=False,
+        )  # fmt: skip
+    except pd.errors.ParserError as error:
+        raise InputError(f"{name} should have four cells a row, separated by tabs: {error}") from None
+    table = from_frame(name, frame)
+    for row in table.rows.index[table.text("more").notna() | table.text("type").isna()][:1]:
+        raise table.error(row, f"expected {headers.replace(' ', ', ')}, separated by tabs.")
+    return replace(table, rows=table.rows.drop(columns="more"))
+
+
+def _names(info: str) -> tuple[dict[str, str], dict[str, str], dict[str, str]]:
+    """Node types, relations and classes by number. Most folders have JSON here; Freebase has tables."""
+    if not info.lstrip().startswith("{"):
+        types = re.search(r"TYPE\tMEANING\s*\n((?:\d+\t.*\n?)+)", info)
+        links = re.findall(r"^(\d+)\t+\d+\t+\d+\t+(\S.*?)\s*$", info, re.MULTILINE)
+        return dict(re.findall(r"(\d+)\t+(\S.*?)\s*$", types[1], re.MULTILINE)) if types else {}, dict(links), {}
+    try:
+        found = json.loads(info)
+        relations = {number: str(list(link.values())[2]) for number, link in found["link.dat"]["link type"].items()}
+        classes = next(iter(found.get("label.dat", {}).get("node type", {}).values()), {})
+        types = {number: str(name) for number, name in found["node.dat"]["node type"].items()}
+        return types, relations, {number: str(name) for number, name in classes.items()}
+    except (ValueError, LookupError, AttributeError, TypeError):
+        raise InputError("info.dat does not name the types as the benchmark does. Correct or remove it.") from None

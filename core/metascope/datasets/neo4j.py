@@ -1,0 +1,92 @@
+"""CSV files with the headers of ``neo4j-admin database import``, such as ``id:ID(Person),born:int,:LABEL``."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+import pandas as pd
+
+from metascope.datasets.mapping import TableMapping
+from metascope.datasets.property_graph import Converted, MixedNodes, by_type, edge_table
+from metascope.datasets.tables import Table
+from metascope.errors import InputError
+from metascope.graph.attributes import ColumnKind
+
+_HEADER = re.compile(
+    r"(?P<name>[^{]*?)(?::(?P<field>\w+(?:\[\])?)(?:\((?P<space>[^)]*)\))?)?\s*(?:\{(?P<options>.*)\})?"
+)
+_NUMBERS = ("INT", "LONG", "FLOAT", "DOUBLE", "BYTE", "SHORT")
+_KINDS: dict[str, ColumnKind] = {
+    **dict.fromkeys(_NUMBERS, "number"),
+    **dict.fromkeys((*(f"{number}[]" for number in _NUMBERS), "VECTOR"), "vector"),
+    "BOOLEAN": "category",
+    "STRING[]": "text",
+}
+
+
+def is_neo4j(tables: Mapping[str, Table]) -> bool:
+    return any(_having(table, "ID") or _having(table, "START_ID") for table in tables.values())
+
+
+def read_neo4j(tables: Mapping[str, Table], given: TableMapping, notes: list[str]) -> Converted:
+    nodes, edges = [], []
+    for key, table in tables.items():
+        if table.rows.empty:
+            raise InputError(
+                f"{table.origin} has only a header. If its rows are in other files, put it on top of each."
+            )
+        if _having(table, "START_ID"):
+            edges.append(_edges(table, PurePosixPath(key).name, notes))
+        elif _having(table, "ID"):
+            nodes.append(_nodes(table, PurePosixPath(key).name, notes))
+        else:
+            notes.append(f"{table.origin} was left out: it has neither an :ID nor a :START_ID column.")
+    return by_type(nodes, edges, given, notes)
+
+
+def _parts(header: str) -> dict[str, str]:
+    found = _HEADER.fullmatch(header)
+    parts = found.groupdict("") if found else {"name": header, "field": "", "space": "", "options": ""}
+    return parts | {"field": parts["field"].upper()}
+
+
+def _having(table: Table, field: str) -> list[str]:
+    return [header for header in table.rows.columns if _parts(header)["field"] == field]
+
+
+def _keys(table: Table, field: str) -> tuple[pd.Series, pd.Series]:
+    """The ids, and the same within their id space. Several id columns make one composite id."""
+    if not (headers := _having(table, field)):
+        raise InputError(f"{table.origin} has no :{field} column. Add one.")
+    ids = sum(map(table.text, headers[1:]), table.text(headers[0]))
+    space = _parts(headers[0])["space"]
+    return ids, ids + f" ({space})" if space else ids
+
+
+def _nodes(table: Table, stem: str, notes: list[str]) -> MixedNodes:
+    ids, keys = _keys(table, "ID")
+    own = _parts(_having(table, "ID")[0])
+    in_options = re.search(r"label\s*:\s*(\w+)", own["options"])
+    types = pd.Series(in_options[1] if in_options else own["space"] or stem, ids.index, dtype="str")
+    for header in _having(table, "LABEL")[:1]:
+        labels = table.text(header)
+        types = labels.str.replace(r"\s*;.*", "", regex=True).fillna(types)
+        if several := labels.str.contains(";").sum():
+            notes.append(f"{table.origin}: {several:,} node(s) have several :LABELs; the first is their type.")
+    columns, kinds = {"id": ids}, {}
+    for header in table.rows.columns:
+        parts = _parts(header)
+        if parts["field"] not in ("ID", "LABEL", "IGNORE"):
+            name = parts["name"] if parts["name"] not in ("", *columns) else f"{header} (property)"
+            columns[name] = table.rows[header]
+            kinds |= {name: _KINDS[parts["field"]]} if parts["field"] in _KINDS else {}
+    return MixedNodes(replace(table, rows=pd.DataFrame(columns), delimiter=","), keys, types, kinds)
+
+
+def _edges(table: Table, stem: str, notes: list[str]) -> Table:
+    used = ("START_ID", "END_ID", "TYPE", "IGNORE")
+    if others := [header for header in table.rows.columns if _parts(header)["field"] not in used]:
+        notes.append(f"{table.origin}: edges carry no attributes, so {', '.join(map(repr, others))} was left out.")
+    relation = next(map(table.text, _having(table, "TYPE")), stem)
+    return edge_table(table, _keys(table, "START_ID")[1], _keys(table, "END_ID")[1], relation)

@@ -1,0 +1,88 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+import metascope as ms
+from metascope_dashboard.launch import main
+from shop import PRODUCTS, changed, write
+
+
+@pytest.fixture
+def metascope(monkeypatch, capsys):
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["metascope", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        printed = capsys.readouterr()
+        assert ended.value.code == status, printed.err
+        return json.loads(printed.out) if "--json" in arguments else printed.out + printed.err
+
+    return run
+
+
+def test_help_loads_nothing_heavy_and_counting_needs_no_pytorch():
+    for arguments, heavy in ((["--help"], "numpy"), (["count", "planted", "(p:person)--(c:club)"], "torch")):
+        command = [sys.executable, "-X", "importtime", "-m", "metascope_dashboard", *arguments]
+        imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
+        assert "typer" in imported and heavy not in imported and "streamlit" not in imported
+
+
+def test_count_and_suggest(metascope):
+    found = metascope("count", "planted", "(p:person)--(c:club)--(q:person)", "--node", "p0", "--json")
+    members = ms.load("planted").edges["person", "in", "club"].sum(axis=0)
+    assert found["instances"] == (members * (members - 1)).sum() and found["roles"] == [["c"], ["q"]] and found["exact"]
+    assert {example["p"] for example in found["examples"]} == {"p0"}
+    assert "(an estimate)" in metascope("count", "planted", "(p:person)--(c:club)--(q:person)", "--budget", 0)
+    assert len(metascope("suggest", "planted", "--limit", 2, "--json")) == 2 and "Covers" in metascope(
+        "suggest", "planted"
+    )
+
+
+def test_import_train_list_and_export(metascope, tmp_path):
+    folder = write(tmp_path / "shop", changed(PRODUCTS, 2, "name", "[bold]x[/bold]"))
+    assert metascope("import", folder, "--name", "[red]mine", "--json")["labels"]["classes"] == {"food": 6, "toys": 6}
+    assert "[red]mine" in metascope("datasets") and "price (number)" in metascope("show", "[red]mine")
+    (tmp_path / "set.txt").write_text("(p:product)--(s:shop)\n")
+    trained = metascope(
+        "train", "[red]mine", "-m", tmp_path / "set.txt", "-s", "epochs=3,train_size=6", "--seed", 2, "--json"
+    )
+    alone = ms.train(
+        ms.load(folder), ms.Workspace().open_run(trained["run"]).metagraphs, epochs=3, train_size=6, seed=2
+    )
+    assert trained["scores"] == alone.scores and trained["metagraphs"] == ["(p:product)-[:sold_at]->(s:shop)"]
+    assert [row["variant"] for row in metascope("runs", "--json")] == ["train_size=6,epochs=3"]
+    metascope("runs", trained["run"], "--export", tmp_path / "out")
+    assert "[bold]x[/bold]" in (tmp_path / "out/predictions.csv").read_text(encoding="utf-8")
+
+
+def test_compare(metascope):
+    arguments = "compare", "planted", "default", "attributes", "--seeds", 2, "-s", "epochs=2", "--jobs", 1
+    assert [(row["variant"], row["seed"]) for row in metascope(*arguments, "--json")][1:3] == [
+        ("default", 1),
+        ("attributes", 0),
+    ]
+    assert "±" in metascope(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["count", "planted", "(p:persn)--(c:club)"], "Did you mean 'person'"),
+        (["train", "planted", "-s", "epocs=3"], "Did you mean 'epochs'"),
+        (["train", "planted", "-s", "epochs=many"], "valid integer"),
+        (["train", "planted", "-m", "saved"], "at least one metagraph"),
+        (["compare", "planted", "gnc"], "Did you mean 'gcn'"),
+        (["reproduce", "--quick"], "metascope download dblp-p"),
+        (["show", "planted", "--mapping", "missing.toml"], "missing.toml cannot be read"),
+        (["runs", "nothing", "--export", "out"], "has no run"),
+    ],
+)
+def test_mistakes_get_one_line_and_no_traceback(metascope, arguments, message):
+    assert message in metascope(*arguments, status=1)
+
+
+def test_a_download_shows_its_terms_and_waits_for_a_yes(metascope, monkeypatch):
+    monkeypatch.setattr("typer.confirm", lambda *_, **__: False)
+    assert "academic and educational use only" in metascope("download", "dblp") and ms.benchmark("dblp").missing

@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+
+import metascope as ms
+from metascope.training.published import published
+from metascope.training.variants import describe, parse_variant
+from toys import library, paths
+
+QUICK = {"seeds": 2, "epochs": 8, "train_size": 0.3}
+
+
+@pytest.fixture(scope="module")
+def serial():
+    return ms.compare(library(), ["default", "no-roles,dropout=0.1"], **QUICK)
+
+
+def test_a_comparison_reports_every_seed(serial):
+    assert list(serial.index) == [(variant, seed) for variant in ("default", "no-roles,dropout=0.1") for seed in (0, 1)]
+    alone = ms.train(library(), roles=False, dropout=0.1, seed=1, epochs=8, train_size=0.3)
+    assert serial["micro_f1"].iloc[-1] == pytest.approx(alone.scores["micro_f1"], abs=0.02)
+
+
+def test_local_processes_give_the_results_of_a_serial_run(serial):
+    spread = ms.compare(library(), ["default", "no-roles,dropout=0.1"], workers=ms.Workers(jobs=2), **QUICK)
+    assert spread.drop(columns="seconds").equals(serial.drop(columns="seconds"))
+
+
+def test_a_dask_cluster_gives_the_results_of_a_serial_run(serial):
+    from distributed import LocalCluster
+
+    with LocalCluster(n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None) as cluster:
+        workers = ms.Workers(cluster=cluster.scheduler_address)
+        spread = ms.compare(library(), ["default", "no-roles,dropout=0.1"], workers=workers, **QUICK)
+    assert spread.drop(columns="seconds").equals(serial.drop(columns="seconds"))
+
+
+def test_retraining_shows_which_metagraph_matters():
+    graph = library(600)
+    found = ms.importance(
+        graph, paths(graph)[:2], ms.Settings(smoothing=False, label_inputs=False, train_size=0.2), seeds=2
+    )
+    assert found.table.loc["author", "drop"] > 0.1 > found.table.loc["shelf", "drop"]
+    assert found.correlation == pytest.approx(1) and found.mean_stability == pytest.approx(1)
+
+
+def test_embedding_scores_use_only_test_nodes():
+    run = ms.train(library(), epochs=1)
+    run.arrays["embeddings"][:] = np.random.default_rng(0).normal(size=run.embeddings.shape) * 100
+    run.arrays["embeddings"][run.split.test] = np.pad(
+        run.labels.matrix[run.split.test], ((0, 0), (0, run.embeddings.shape[1] - 3))
+    )
+    scores = ms.embedding_scores(run, repeats=1)
+    assert len(scores) == 12 and all(score == pytest.approx(1) for score in scores.values())
+
+
+@pytest.mark.parametrize(
+    "text", ["default", "paper,no-roles", "gcn,completion=bandit", "hidden=32+16,heuristics=hops+uniform"]
+)
+def test_variant_texts_read_back(text):
+    assert describe(ms.Settings(**parse_variant(text), seed=3)) == text
+
+
+def test_published_figures_stand_only_beside_their_own_protocol():
+    assert published("dblp-p", ms.Settings()) == pytest.approx({"micro_f1": 0.7458, "macro_f1": 0.6676})
+    assert published("imdb", ms.Settings(train_size=400, validation_size=400))["nmi"] == 0.1391
+    assert not published("dblp-p", ms.Settings(train_size=0.5)) and not published("imdb", ms.Settings())
+    assert not published("dblp-p", ms.Settings(model="gcn", attributes=False))
+
+
+def test_reproduce_sets_our_figures_beside_the_papers(shared, monkeypatch):
+    monkeypatch.setenv("METASCOPE_DATA", str(shared / "datasets"))
+    table = ms.reproduce(["embeddings"], datasets=["imdb"], presets=["default"], quick=True).set_index("metric")
+    assert len(table) == 12 and table.loc["svm_macro_f1_80", "published"] == pytest.approx(0.6145)
+    assert table.loc["nmi", "mean"] == pytest.approx(np.mean(table.loc["nmi", "seeds"])) and table["mean"].min() > 0.1

@@ -1,0 +1,106 @@
+import io
+import json
+import runpy
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import metascope as ms
+from metascope.training.exports import export_files
+from toys import library, paths, relabelled
+
+STORED = Path(__file__).parent / "stored"
+
+
+@pytest.fixture(scope="module")
+def run():
+    graph = library(missing=0.2)
+    return ms.train(graph, paths(graph), hidden=(8, 8), epochs=12)
+
+
+def test_a_saved_run_opens_whole(run):
+    run_id = ms.Workspace().save_run(run)
+    again = ms.Workspace().open_run(run_id)
+    assert again.summary == run.summary and again.metagraphs == run.metagraphs
+    for table in ("predictions", "attention", "embeddings", "history", "attention_history", "sampler"):
+        pd.testing.assert_frame_equal(getattr(again, table), getattr(run, table))
+    assert again.arrays.keys() == run.arrays.keys() and ms.sampled_for(again, "author", "0").equals(
+        ms.sampled_for(run, "author", "0")
+    )
+    assert ms.explain(ms.Workspace().open_run(run_id, run.graph), "3").neighbours.equals(
+        ms.explain(run, "3").neighbours
+    )
+    with pytest.raises(ms.InputError, match="exactly as it was"):
+        ms.explain(ms.Workspace().open_run(run_id, relabelled(run.graph, [0])), "3")
+
+
+def test_a_run_with_no_test_nodes_opens_too(tmp_path):
+    graph = library()
+    split = ms.Split(np.arange(100), np.arange(100, 240), np.arange(0))
+    run = ms.train(replace(graph, labels=replace(graph.labels, given_split=split)), epochs=2)
+    assert np.isnan(ms.open_run(ms.save_run(run, tmp_path / "run")).scores["micro_f1"])
+
+
+def test_runs_are_renamed_deleted_and_listed_past_damaged_ones(run):
+    workspace = ms.Workspace()
+    kept, newer, broken, gone = (workspace.save_run(run) for _ in range(4))
+    workspace.rename_run(kept, "../my *best*")
+    workspace.delete_run(gone)
+    record = workspace.run_folder(newer) / "run.json"
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"version": 2}))
+    (workspace.run_folder(broken) / "run.json").write_text("{")
+    (workspace.root / "runs/.writing-killed/half").mkdir(parents=True)
+    assert [(saved.id, saved.summary.name) for saved in workspace.runs()] == [(kept, "../my *best*")]
+    assert len(workspace.problems) == 2 and "Upgrade Metascope" in str(workspace.problems)
+    with pytest.raises(ms.InputError, match="has no run"):
+        workspace.delete_run("..")
+
+
+def test_exported_names_stay_text_and_the_script_trains_the_same_run(tmp_path):
+    graph = library()
+    books = graph.nodes["book"]
+    names = pd.Index(["=1+1", "+49 30", "@home", "-2", *books.names[4:]])
+    graph = replace(graph, nodes={**graph.nodes, "book": replace(books, names=names)})
+    graph = ms.add_to_workspace(graph, "it's\"\nimport os")
+    run = ms.train(graph, [replace(paths(graph)[0], name="=A1')\nboom(")], epochs=6, seed=4)
+    folder = ms.export(run, tmp_path / "out")
+    assert {file.name for file in folder.iterdir()} == {
+        *(
+            f"{name}.csv"
+            for name in ("predictions", "attention", "embeddings", "completed-attributes", "sampler", "history")
+        ),
+        "reproduce.py",
+    }
+    sheet = pd.read_csv(folder / "attention.csv")
+    assert list(sheet["name"][:5]) == ["'=1+1", "'+49 30", "'@home", "'-2", "Book 4"] and sheet.columns[-1].startswith(
+        "'=A1"
+    )
+    assert (pd.read_csv(folder / "embeddings.csv").dtypes.iloc[2:] == "float64").sum() > 10
+    assert runpy.run_path(folder / "reproduce.py")["run"].predictions.equals(run.predictions)
+    with pytest.raises(ms.InputError, match="already exists"):
+        ms.export(run, folder)
+
+
+def test_a_workspace_of_format_version_1_opens_whole(tmp_path):
+    """The archive was written by the release that introduced these formats. Never write it again: add another."""
+    zipfile.ZipFile(STORED / "workspace-1.zip").extractall(tmp_path / "home")
+    workspace, graph = ms.Workspace(), ms.load("library")
+    assert (len(graph.nodes["book"]), graph.nodes["book"].columns["blurb"].kind, graph.labels.classes) == (
+        60,
+        "text",
+        ("0", "1", "2"),
+    )
+    assert [m.name for m in workspace.metagraphs(graph)] == ["author", "shelf"] and len(
+        workspace.drawings("library")
+    ) == 4
+    (saved,) = workspace.runs()
+    run = workspace.open_run(saved.id, graph)
+    assert run.has_graph and not workspace.problems and [m.name for m in run.metagraphs] == ["author", "shelf"]
+    assert run.scores["micro_f1"] == pytest.approx(run.predictions.query("split == 'test'")["correct"].mean())
+    assert ms.explain(run, "Book 3").slots["attention"].sum() == pytest.approx(1)
+    for name, make in export_files(run).items():
+        assert name.endswith(".py") or len(pd.read_csv(io.BytesIO(make()))) > 1
