@@ -54,7 +54,9 @@ def measure(folder: Path) -> list[str]:
     from metascope.training.warm_up import warm_up
 
     warm_up()
-    with_pandas, _ = timed(lambda: [len(pd.read_csv(file)) for file in folder.rglob("*.csv")])
+    with_pandas = [
+        timed(lambda k=k: [len(pd.read_csv(f, dtype=k)) for f in folder.rglob("*.csv")])[0] for k in (None, "str")
+    ]
     importing, graph = timed(lambda: ms.load(folder))
     counting = [timed(lambda t=text: ms.match(graph, ms.Metagraph.parse(t, graph.schema))) for text in TREES]
     training, run = timed(lambda: ms.train(graph))
@@ -64,7 +66,7 @@ def measure(folder: Path) -> list[str]:
         ms.Workspace().save_run(run)
     return [
         f"{graph.size:,} / {sum(matrix.nnz for matrix in graph.edges.values()):,}",
-        f"{importing:.2f} ({with_pandas:.2f})",
+        f"{importing:.2f} ({with_pandas[0]:.2f}, {with_pandas[1]:.2f})",
         ", ".join(f"{seconds:.2f}{'' if field.exact else ' (estimate)'}" for seconds, field in counting),
         f"{training:.0f}",
         f"{100 * run.scores['micro_f1']:.1f}",
@@ -76,7 +78,15 @@ if __name__ == "__main__":
     root = Path(sys.argv[1])
     os.environ["METASCOPE_HOME"] = str(root / "home")
     heading(
-        "Seconds", ["Nodes / edges", "Import (pandas)", "Counts of two trees", "Default run", "Micro-F1", "Peak MB"]
+        "Seconds",
+        [
+            "Nodes / edges",
+            "Import (pandas with ids as numbers, as text)",
+            "Counts of two trees",
+            "Default run",
+            "Micro-F1",
+            "Peak MB",
+        ],
     )
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         for share in map(float, sys.argv[2:] or (0.1, 1)):

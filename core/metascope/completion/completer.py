@@ -85,7 +85,7 @@ class Completer(nn.Module):
             if tables:
                 self.samplers[node_type] = TypeSampler(centres, missing, tables, self.embedding.shape[1], settings)
                 if guide:
-                    strength = guide.wanted[centres].square().sum(dim=1)
+                    strength = guide.wanted[centres].float().square().sum(dim=1)
                     best = strength.topk(min(PRACTICE_NODES, int(strength.count_nonzero()))).indices
                     self._guided[node_type] = best.numpy()
         self.parts = nn.ModuleList(self.samplers.values())
@@ -146,7 +146,7 @@ class Completer(nn.Module):
             for rows, wanted, offered in (lesson for lesson in lessons if len(lesson[0])):
                 drawn = sampler.draw(self._batch(rows), self._random)
                 weights = sampler(drawn, self.embedding).to(offered.device)
-                truth, values = wanted[sampler.centres[drawn.rows]], _rows(offered, drawn.nodes)
+                truth, values = wanted[sampler.centres[drawn.rows]].float(), _rows(offered, drawn.nodes).float()
                 errors.append(_squared_error((weights[:, None] @ values)[:, 0], truth).to(self.values.device))
                 agreement = weights.detach() * (values @ truth[..., None])[..., 0]
                 self._judged[node_type].append((drawn, agreement.cpu().numpy()))

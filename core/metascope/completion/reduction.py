@@ -11,6 +11,9 @@ from metascope.completion.topology import orthonormal
 from metascope.graph.graph import Graph
 from metascope.matching.aggregation import Bags
 
+MOST_VALUES, FEWEST_DIMENSIONS = 64_000_000, 64
+"""On a large graph the dense attributes are narrower than asked, to bound their memory."""
+
 
 @dataclass(frozen=True, eq=False)
 class JointAttributes:
@@ -51,7 +54,8 @@ def joint_attributes(
         terms = sparse.diags_array(present, dtype=np.float32) @ whole if len(hidden) else whole
         dense = torch.zeros(graph.size, 0)
         if dimensions and present.any():
-            dense = Bags.of(whole) @ _leading_directions(terms[present], dimensions)
+            width = min(dimensions, max(FEWEST_DIMENSIONS, MOST_VALUES // graph.size))
+            dense = Bags.of(whole) @ _leading_directions(terms[present], width)
             for span in graph.spans.values():
                 if present[span].any():
                     dense[span] = evened(dense[span], present[span])

@@ -7,6 +7,8 @@ from importlib import resources
 from pathlib import Path
 from typing import Literal
 
+import pyarrow
+
 from metascope.datasets.benchmark_readers import read_benchmark
 from metascope.datasets.downloads import benchmarks
 from metascope.datasets.mapping import TableMapping
@@ -57,7 +59,9 @@ def load(source: str | Path, *, mapping: MappingLike = None, predict: tuple[str,
         return read_benchmark(known.name)
     if not known and str(source) == Path(source).stem and not os.path.lexists(source):
         raise unknown("dataset, file or folder", str(source), list_datasets())
-    return reported(Source.open(known.folder if known else source, mapping).graph(predict=predict))
+    graph = Source.open(known.folder if known else source, mapping).graph(predict=predict)
+    pyarrow.default_memory_pool().release_unused()  # the tables' text is several times the size of the graph
+    return reported(graph)
 
 
 def reported(graph: Graph) -> Graph:

@@ -55,7 +55,9 @@ def split_cells(table: Table, header: str, separator: str) -> pd.Series:
     """One entry for each item of each cell, still indexed by row."""
     raw = table.rows[table.require(header)]
     if not _holds_lists(raw):
-        raw = as_text(raw).str.split(separator, regex=False) if separator else raw
+        raw = as_text(raw)
+        if separator and raw.str.contains(separator, regex=False).any():
+            raw = raw.str.split(separator, regex=False)
     return as_text(raw.explode() if raw.dtype == object else raw).dropna()
 
 

@@ -32,16 +32,18 @@ class Bags(NamedTuple):
         )
 
 
-def aggregate(operator: RoleOperator, values: torch.Tensor) -> torch.Tensor:
-    """D^-1 A_k values."""
-    return _Aggregate.apply(values, operator, False)
+def aggregate(operator: RoleOperator, values: torch.Tensor, *, rough: bool = False) -> torch.Tensor:
+    """D^-1 A_k values. ``rough`` accepts four digits in the sum over a hub, for several times the speed."""
+    double = values.dtype == torch.float64 or operator.needs_double or (not rough and operator.has_long_sums)
+    return _Aggregate.apply(values, operator, False, torch.float64 if double else torch.float32)
 
 
 class _Aggregate(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, values: torch.Tensor, operator: RoleOperator, transposed: bool) -> torch.Tensor:
-        context.arguments = operator, not transposed
-        dtype = torch.float64 if values.dtype == torch.float64 or operator.needs_double else torch.float32
+    def forward(
+        context: Any, values: torch.Tensor, operator: RoleOperator, transposed: bool, dtype: torch.dtype
+    ) -> torch.Tensor:
+        context.arguments = operator, not transposed, dtype
         key = transposed, dtype, values.device
         if key not in operator.tensors:
             chains = (_oriented(chain, operator.scale, transposed) for chain in operator.chains)
@@ -57,8 +59,8 @@ class _Aggregate(torch.autograd.Function):
         )
 
     @staticmethod
-    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None, None]:
-        return _Aggregate.apply(gradient, *context.arguments), None, None
+    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None, None, None]:
+        return _Aggregate.apply(gradient, *context.arguments), None, None, None
 
 
 def _oriented(chain: Chain, scale: np.ndarray, transposed: bool) -> Sequence[sparse.csr_array]:

@@ -50,7 +50,7 @@ class RoleOperator:
     """The paper's A_k, as ``sum(reduce(matmul, chain) for chain in chains) / divisor``."""
 
     def __init__(self, chains: Sequence[Chain], divisor: float, counts: np.ndarray, width: int) -> None:
-        self.chains = chains
+        self.chains = [[_compact(matrix) for matrix in chain] for chain in chains]
         self.divisor = divisor
         self.shape = (len(counts), width)
         self.scale = np.divide(1 / divisor, counts, out=np.zeros(len(counts)), where=counts > 0)
@@ -96,28 +96,30 @@ class RoleOperator:
 
         total = sparse.csr_array((self.shape[0] if rows is None else len(rows), self.shape[1]))
         for head, *tail in self.chains:
-            total = total + reduce(times, tail, head if rows is None else head[rows])
+            total = total + reduce(times, tail, (head if rows is None else head[rows]).astype(float))
         total.sum_duplicates()
         total.data /= self.divisor
         return total
 
-    def mean(self, values: np.ndarray) -> np.ndarray:
-        """D^-1 A_k values, in double precision, for a vector or a matrix."""
-        total = np.zeros((self.shape[0], *values.shape[1:]))
-        for chain in self.chains:
-            total += reduce(lambda right, left: left @ right, reversed(chain), values)
-        return (total.T * self.scale).T
+    @cached_property
+    def has_long_sums(self) -> bool:
+        """Whether a sum has so many terms that single precision would lose its last digits."""
+        return any(np.diff(matrix.indptr).max(initial=0) > 10_000 for chain in self.chains for matrix in chain)
 
     @cached_property
     def needs_double(self) -> bool:
-        """Whether single precision would suffer from cancellation, very long sums or very large entries."""
-        matrices = [matrix for chain in self.chains for matrix in chain if matrix.nnz]
-        if any(np.diff(matrix.indptr).max() > 10_000 for matrix in matrices):
-            return True
+        """Whether single precision would be ruined by cancellation or by very large entries."""
         magnitude = np.zeros(self.shape[0])
         for chain in (chain for chain in self.chains if len(chain) > 1):
             magnitude += np.abs(reduce(lambda right, left: left @ right, reversed(chain), np.ones(self.shape[1])))
         return bool((magnitude * self.scale).max(initial=0) > 50 or magnitude.max(initial=0) > 1e18)
+
+
+def _compact(matrix: sparse.csr_array) -> sparse.csr_array:
+    """A large matrix in single precision, if that loses nothing."""
+    if matrix.nnz < 1_000_000 or not np.array_equal(single := matrix.data.astype(np.float32), matrix.data):
+        return matrix
+    return sparse.csr_array((single, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
 def _product_work(left: sparse.csr_array, right: sparse.csr_array) -> int:

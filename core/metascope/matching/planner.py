@@ -49,8 +49,10 @@ class Plan:
     @property
     def effort(self) -> float:
         """The work of counting and of building the roles, by which plans are compared."""
-        hops = [hop for routes in self.roles for route in routes for hop in route]
-        roles = sum(2 * hop.step.rows + STEP_OVERHEAD / 5 for hop in hops)
+        routes = [route for role in self.roles for route in role]
+        # A join's rows are dear where they must then be multiplied with those of another step.
+        joined = sum(hop.step.rows for route in routes if len(route) > 1 for hop in route if len(hop.step.sizes) > 2)
+        roles = 5 * joined + sum(hop.step.rows + STEP_OVERHEAD / 5 for route in routes for hop in route)
         return self.work + roles if self.work <= self.budget else 1e30 + self.work
 
     def __str__(self) -> str:

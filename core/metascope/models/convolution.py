@@ -6,6 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import nn
 
+from metascope.matching.aggregation import aggregate
 from metascope.matching.field import Field
 from metascope.models.base import Dropout, own_generator
 from metascope.models.evidence import FOLDS, read
@@ -49,7 +50,9 @@ class Feed(nn.Module):
         if self.field is None:
             return lookup(self.source, node_type)
         types = self.field.metagraph.role_types
-        first, *others = (self.field.aggregate(role, lookup(self.source, types[role])) for role in self.roles)
+        first, *others = (
+            aggregate(self.field.operator(k), lookup(self.source, types[k]), rough=True) for k in self.roles
+        )
         return sum(others, first)
 
     def forward(self, block: torch.Tensor, visible: torch.Tensor | None, linear: bool = False) -> torch.Tensor:

@@ -5,6 +5,7 @@ the folds that it is not in: its own label cannot reach it, however far the labe
 """
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import torch
 
@@ -31,16 +32,23 @@ class Evidence:
     spread: torch.Tensor
     terms: torch.Tensor
     spread_terms: torch.Tensor
-    echo: torch.Tensor  # the part of ``terms`` that is a node's own vote coming back through its words
     visible: torch.Tensor  # target nodes x folds: the weight with which a node reads each fold
+    guide: Guide | None
 
     @property
     def nbytes(self) -> int:
         return size_of(vars(self))
 
 
+_in_use: WeakKeyDictionary[Task, Evidence] = WeakKeyDictionary()
+
+
 def evidence(task: Task) -> Evidence:
-    return cached(("evidence", task.attributes.key, hash(task.split.train.tobytes())), lambda: _gather(task))
+    """Kept for as long as the task, even where it is too large for the cache."""
+    if task not in _in_use:
+        key = "evidence", task.attributes.key, hash(task.split.train.tobytes())
+        _in_use[task] = cached(key, lambda: _gather(task))
+    return _in_use[task]
 
 
 def read(values: torch.Tensor, visible: torch.Tensor) -> torch.Tensor:
@@ -48,21 +56,16 @@ def read(values: torch.Tensor, visible: torch.Tensor) -> torch.Tensor:
     return torch.bmm(visible[:, None], values.view(len(values), FOLDS, -1))[:, 0]
 
 
-def guide(task: Task) -> Guide:
-    """What attribute completion can aim at: each fold's nearest labels, against the terms' evidence from the others."""
-
-    def build() -> Guide:
-        found = evidence(task)
-        known = found.known[task.targets].view(len(found.visible), FOLDS, -1)
-        wanted = torch.zeros(task.graph.size, FOLDS, known.shape[2] - 1)
-        for node_type, near in nearest_labels(task.graph, known.numpy()).items():
-            wanted[task.graph.spans[node_type]] = torch.from_numpy(near[..., :-1])
-        others = (1 - torch.eye(FOLDS)) @ (found.terms - found.echo).view(task.graph.size, FOLDS, -1)
-        offered = others[..., :-1] / (others[..., -1:].abs() + others[..., -1].mean() / 10 + 1e-20)
-        present = torch.from_numpy(task.attributes.present)
-        return Guide(wanted.flatten(1), (offered - offered[present].mean(dim=0)).flatten(1))
-
-    return cached(("guide", task.attributes.key, hash(task.split.train.tobytes())), build)
+def _guide(task: Task, known: torch.Tensor, terms: torch.Tensor) -> Guide:
+    """What completion can aim at: each fold's nearest labels, against the terms' evidence from the other folds."""
+    wanted = torch.zeros(task.graph.size, FOLDS, known.shape[2] - 1)
+    for node_type, near in nearest_labels(task.graph, known.numpy()).items():
+        wanted[task.graph.spans[node_type]] = torch.from_numpy(near[..., :-1])
+    by_fold = terms.view(task.graph.size, FOLDS, -1)
+    others = by_fold.sum(dim=1, keepdim=True) - by_fold
+    offered = others[..., :-1] / (others[..., -1:].abs() + others[..., -1].mean() / 10 + 1e-20)
+    offered -= offered[torch.from_numpy(task.attributes.present)].mean(dim=0)
+    return Guide(wanted.flatten(1).half(), offered.flatten(1).half())
 
 
 def _gather(task: Task) -> Evidence:
@@ -74,22 +77,22 @@ def _gather(task: Task) -> Evidence:
     visible *= FOLDS / visible.sum(dim=1, keepdim=True)
 
     matrix = task.attributes.terms
-    terms = echo = torch.zeros(task.graph.size, 0)
-    if matrix.nnz:
-        # Damp the nodes that much evidence reaches, so that hubs do not decide what every word means.
-        votes = spread / (amount(spread)[:, None].sqrt() + 1e-10)
-        votes /= amount(votes)[task.targets].mean() + 1e-20
-        votes += known * (OWN_LABEL_SHARE / amount(known)[task.targets].mean())
-        signed = Bags.of(matrix), Bags.of(matrix.T.tocsr())
-        uses = (Bags.of(abs(matrix).T.tocsr()) @ torch.ones(task.graph.size, 1)) + 1
-        terms = signed[0] @ (signed[1] @ votes / uses)
-        echo = votes * (Bags.of(matrix.power(2)) @ (1 / uses))
-        if matrix.data.min() < 0:  # a negative number speaks against a class, but is no less evidence
-            forth, back = (bags._replace(weights=bags.weights.abs()) for bags in signed)
-            amounts = votes.view(len(votes), FOLDS, -1)[..., -1].contiguous()
-            terms.view(len(votes), FOLDS, -1)[..., -1] = forth @ (back @ amounts / uses)
-    spread_terms = diffuse(task.graph, terms, decay=0.8, steps=4) if matrix.nnz else terms
-    return Evidence(known, spread, terms, spread_terms, echo, visible)
+    if not matrix.nnz:
+        return Evidence(known, spread, known[:, :0], known[:, :0], visible, None)
+    # Damp the nodes that much evidence reaches, so that hubs do not decide what every word means.
+    votes = spread / (amount(spread)[:, None].sqrt() + 1e-10)
+    votes /= amount(votes)[task.targets].mean() + 1e-20
+    votes.add_(known, alpha=OWN_LABEL_SHARE / amount(known)[task.targets].mean().item())
+    signed = Bags.of(matrix), Bags.of(matrix.T.tocsr())
+    forth, back = (bags._replace(weights=bags.weights.abs()) for bags in signed)
+    uses = back @ torch.ones(task.graph.size, 1) + 1
+    terms = signed[0] @ (signed[1] @ votes / uses)
+    if matrix.data.min() < 0:  # a negative number speaks against a class, but is no less evidence
+        amounts = votes.view(len(votes), FOLDS, -1)[..., -1].contiguous()
+        terms.view(len(votes), FOLDS, -1)[..., -1] = forth @ (back @ amounts / uses)
+    # The guide judges attributes, so a node's own vote must not come back to it through its words.
+    guide = _guide(task, by_fold, terms - votes.mul_(Bags.of(matrix.power(2)) @ (1 / uses)))
+    return Evidence(known, spread, terms, diffuse(task.graph, terms, decay=0.8, steps=4), visible, guide)
 
 
 def amount(values: torch.Tensor) -> torch.Tensor:

@@ -17,6 +17,8 @@ from metascope.models.sources import Source, sources
 
 FEW = 0.03
 """A smaller share of completed nodes in a type gets no weights of its own, and no gradient from the predictions."""
+MOST_FULL_PRECISION = 100_000_000
+"""Prepared inputs with more numbers than this are kept in half precision."""
 
 
 class MetaGNN(Model):
@@ -98,7 +100,8 @@ class MetaGNN(Model):
             first = convolution not in self._inputs
             if first:
                 shape = len(convolution.available), sum(convolution.widths)
-                self._inputs[convolution] = self.classifier.weight.new_empty(shape)
+                dtype = torch.float16 if shape[0] * shape[1] > MOST_FULL_PRECISION else torch.float32
+                self._inputs[convolution] = self.classifier.weight.new_empty(shape, dtype=dtype)
             for feed, columns in convolution.columns():
                 if feed.source is not None and (first or self._completed(feed, convolution)):
                     block = feed(feed.gather(lookup, convolution.node_type), self.visible)
@@ -133,7 +136,7 @@ class MetaGNN(Model):
     def inputs(self, convolution: Convolution, lookup: Lookup, rows: torch.Tensor | slice, live: bool) -> torch.Tensor:
         """Prepared columns, and fresh ones for the previous layer's output and, if ``live``, completed attributes."""
         prepared = self._inputs[convolution]
-        prepared = prepared[rows] if isinstance(rows, slice) else prepared.index_select(0, rows)
+        prepared = (prepared[rows] if isinstance(rows, slice) else prepared.index_select(0, rows)).float()
         fresh = [
             feed
             for feed, _ in convolution.columns()
@@ -150,13 +153,18 @@ class MetaGNN(Model):
 
     def input_summary(self, width: int) -> torch.Tensor:
         """Every target node's inputs to the last layer, reduced to their leading directions."""
-        inputs = self.inputs(self.last, self.lookup(None, hidden_states(self.earlier_layers()[-1])), slice(None), False)
-        sample = inputs[:: 1 + len(inputs) // 3000].cpu()
+        lookup, count = self.lookup(None, hidden_states(self.earlier_layers()[-1])), len(self.last.available)
+        sample = self.inputs(self.last, lookup, slice(0, count, 1 + count // 2000), False)
         centre = sample.mean(dim=0)
-        sample, basis = sample - centre, torch.eye(sample.shape[1])[:, :: max(1, sample.shape[1] // width)][:, :width]
+        sample, basis = sample - centre, sample.new_zeros(sample.shape[1], min(width, sample.shape[1]))
+        basis[torch.arange(len(basis)), torch.arange(len(basis)) % basis.shape[1]] = 1
         for _ in range(3):
             basis = orthonormal(sample.T @ (sample @ basis))
-        return inputs @ basis.to(inputs.device) - (centre @ basis).to(inputs.device)
+        step = count if self.whole_graph else 2048
+        summary = basis.new_empty(count, basis.shape[1])
+        for rows in (slice(start, start + step) for start in range(0, count, step)):
+            summary[rows] = self.inputs(self.last, lookup, rows, False) @ basis
+        return summary.sub_(centre @ basis)
 
     def earlier_layers(self, fill: Fill | None = None) -> list[dict[str, Fused]]:
         results: list[dict[str, Fused]] = [{}]

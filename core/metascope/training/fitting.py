@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,8 +16,9 @@ from metascope.training import metrics
 from metascope.training.objective import FIRST_GUESS, Objective
 from metascope.training.progress import Progress
 
-BATCH, GUESS_BATCH, PREDICT_BATCH, MOST_VALIDATED = 2048, 768, 4096, 10_000
-SNAPSHOT_EVERY = 10
+BATCH, GUESS_BATCH, PREDICT_BATCH, MOST_VALIDATED = 2048, 768, 1024, 10_000
+SNAPSHOT_EVERY = 20
+EARLY_SNAPSHOTS = (4, 10)
 COMPLETION_RATE = 0.15
 AVERAGING = 0.15
 
@@ -35,10 +37,16 @@ class Fit:
 @torch.no_grad()
 def predict(model: Model, rows: torch.Tensor) -> Output:
     model.eval()
-    parts = [model(part) for part in rows.split(len(rows) if model.whole_graph else PREDICT_BATCH)]
-    if len(parts) == 1:
-        return parts[0]
-    return Output(*(None if pieces[0] is None else torch.cat(pieces) for pieces in zip(*parts, strict=True)))  # type: ignore[arg-type]
+    if model.whole_graph or len(rows) <= PREDICT_BATCH:
+        return model(rows)
+    whole: list[Any] = [
+        None if part is None else part.new_empty(len(rows), *part.shape[1:]) for part in model(rows[:1])
+    ]
+    for start in range(0, len(rows), PREDICT_BATCH):
+        for place, part in zip(whole, model(rows[start : start + PREDICT_BATCH]), strict=True):
+            if part is not None:
+                place[start : start + PREDICT_BATCH] = part
+    return Output(*whole)
 
 
 class Trainer:
@@ -74,7 +82,7 @@ class Trainer:
                 if loss < best_loss:
                     best_loss, best_samples, fit.best_epoch = loss, completer.samples, epoch
                     best_weights = [parameter.detach().clone() for parameter in self.parameters]
-                if epoch == 1 or epoch % SNAPSHOT_EVERY == 0:
+                if epoch in EARLY_SNAPSHOTS or epoch % SNAPSHOT_EVERY == 0:
                     self._look_at_everyone(epoch, fit)
             report()
             fit.stopped = bool(self.task.stop and self.task.stop())

@@ -13,7 +13,7 @@ from metascope.graph.graph import Graph
 from metascope.metagraphs.metagraph import Metagraph
 from metascope.models.base import Model, Task, seeded
 from metascope.models.baselines import baseline
-from metascope.models.evidence import guide
+from metascope.models.evidence import evidence
 from metascope.models.meta_gnn import MetaGNN
 from metascope.settings import Settings
 from metascope.training.fitting import Trainer
@@ -85,7 +85,7 @@ def make_model(task: Task) -> Model:
 def make_completer(task: Task) -> Completer:
     settings, present = task.settings, task.attributes.present
     samples = settings.completion not in ("none", "mean") and present.any() and not present.all()
-    guidance = guide(task) if samples and settings.sampler == "tuned" else None
+    guidance = evidence(task).guide if samples and settings.sampler == "tuned" else None
     return Completer(task.graph, task.attributes, settings, task.metagraphs, guidance)
 
 

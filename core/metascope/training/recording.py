@@ -79,8 +79,10 @@ def _embeddings(model: Model, output: Output) -> torch.Tensor:
     if not isinstance(model, MetaGNN) or not model.task.settings.slots:
         return output.embedding
     chances = output.logits.sigmoid() if model.task.labels.multilabel else output.logits.softmax(dim=1)
-    summary = functional.normalize(model.input_summary(SUMMARY_WIDTH))
-    return torch.cat([functional.normalize(output.embedding), chances, summary / 2], dim=1)
+    hidden, summary = output.embedding, model.input_summary(SUMMARY_WIDTH)
+    for part in (hidden, summary):
+        functional.normalize(part, out=part)
+    return torch.cat([hidden, chances, summary.div_(2)], dim=1)
 
 
 def _sampler_note(task: Task, completer: Completer) -> str:

@@ -158,7 +158,7 @@ class Run:
         return [self.arrays[f"{prefix} {part}"] for part in ("centres", "nodes", "sources", "attention")]
 
     def attention_over_epochs(self, node: str) -> pd.DataFrame:
-        """One node's attention at the first epoch, every tenth, and the best."""
+        """One node's attention at epochs 4, 10, every twentieth, and the best."""
         row, prefix = self.position(node), "attention at "
         found = {int(key.removeprefix(prefix)): a[row] for key, a in self.arrays.items() if key.startswith(prefix)}
         found[self.summary.best_epoch] = self.arrays[self.summary.layers[-1].key][row]

@@ -39,7 +39,7 @@ def show(run: ms.Run, colours: dict[str, str]) -> None:
         reading = "Bars are this node, diamonds its predicted class. A metagraph with no instance here gets none."
         chart("Its attention", figure, reading)
     with right:
-        reading = "Recorded every ten epochs. The dotted line is the epoch that was kept."
+        reading = "Recorded at the dots. The dotted line is the epoch that was kept."
         chart(
             "While training",
             figures.over_epochs(run.attention_over_epochs(node), colours, run.summary.best_epoch),

@@ -1,0 +1,67 @@
+from playwright.sync_api import expect
+
+import metascope as ms
+from driver import dashboard
+from toys import library
+
+
+def start_long_run(tab):
+    tab.go("Train")
+    tab.page.get_by_text("Advanced settings").click()
+    for setting in ("Epochs", "Patience"):
+        tab.type(setting, "10000")
+    tab.page.get_by_text("Advanced settings").click()
+    tab.press("Train")
+    expect(tab.page.get_by_text("of at most 10000").first).to_be_visible()
+
+
+def test_two_tabs_a_change_of_dataset_and_stop(open_tab):
+    ms.add_to_workspace(library(), "long")
+    first = open_tab("?dataset=long", height=1500)
+    start_long_run(first)
+    first.pick("Dataset", "planted")
+    expect(first.page.get_by_test_id("stSidebar")).to_contain_text("Training on long")
+    second = open_tab("sampler?dataset=long")
+    expect(second.page.locator(".legend")).to_contain_text("PageRank")
+    second.press("Stop")
+    expect(second.page.get_by_role("heading", name="One completed node")).to_be_visible()
+    expect(first.page.get_by_test_id("stSidebar")).not_to_contain_text("Training on long")
+    assert [(saved.summary.dataset, saved.summary.stopped) for saved in ms.Workspace().runs()] == [("long", True)]
+
+    second.go("Design")
+    second.type("Notation", "(b:book)--(s:shelf)")
+    second.go("Runs")
+    expect(second.page.get_by_text("The drawings have changed since this run")).to_be_visible()
+    ms.remove_from_workspace("long")
+    second.go("Attention")
+    expect(second.page.get_by_text("The data has changed or gone")).to_be_visible()
+    expect(second.page.locator(".js-plotly-plot")).to_have_count(4)
+
+
+def test_a_failed_run_says_why_and_saves_nothing(open_tab):
+    ms.add_to_workspace(library(), "failing")
+    tab = open_tab("train?dataset=failing", height=1500)
+    tab.page.get_by_text("Advanced settings").click()
+    tab.type("Dropout", "7")
+    expect(tab.page.get_by_text("should be less than 1")).to_be_visible()
+    tab.type("Train size", "0.99")
+    tab.press("Train")
+    expect(tab.page.get_by_text("cannot be split")).to_be_visible()
+    assert not ms.Workspace().runs("failing")
+    tab.go("Design")
+    expect(tab.page.locator(".count")).to_be_visible()
+
+
+def test_a_killed_process_loses_no_drawing(open_tab, home):
+    ms.add_to_workspace(library(), "killed")
+    with dashboard(home) as doomed:
+        tab = open_tab("design?dataset=killed", on=doomed, height=1500)
+        tab.press("New")
+        tab.page.get_by_role("button", name="Add shelf").click()
+        tab.settle()
+        path = tab.page.url.split("/", 3)[3]
+        start_long_run(tab)
+    tab = open_tab(path)
+    expect(tab.page.locator(".results")).to_contain_text("'s1' is not connected")
+    workspace = ms.Workspace()
+    assert not workspace.runs("killed") and not workspace.problems
