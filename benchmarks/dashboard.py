@@ -13,10 +13,11 @@ from statistics import median
 from driver import Tab, chromium, dashboard
 from reporting import heading, row
 
-# Starts its clock at the next input event, and stops it on the frame in which the condition holds.
+# Starts its clock when the mouse is next released, and stops it on the frame in which the condition holds.
 STOPWATCH = """(condition) => {
-  const all = (selector, root = document) => [...root.querySelectorAll(selector),
-    ...[...root.querySelectorAll("[data-testid=stBidiComponentIsolated]")].flatMap((e) => e.shadowRoot ? all(selector, e.shadowRoot) : [])];
+  const components = () => [...document.querySelectorAll("[data-testid=stBidiComponentIsolated]")];
+  const roots = () => [document, ...components().map((element) => element.shadowRoot).filter(Boolean)];
+  const all = (selector) => roots().flatMap((root) => [...root.querySelectorAll(selector)]);
   const text = (selector) => all(selector).map((element) => element.textContent).join();
   const holds = new Function("all", "text", "return " + condition);
   window.measured = new Promise((done) => {
@@ -27,7 +28,7 @@ STOPWATCH = """(condition) => {
       const check = () => (holds(all, text) ? done(performance.now() - start) : requestAnimationFrame(check));
       requestAnimationFrame(check);
     };
-    for (const name of ["pointerup", "keydown"]) window.addEventListener(name, begin, { capture: true, signal: listening.signal });
+    window.addEventListener("pointerup", begin, { capture: true, signal: listening.signal });
   });
 }"""
 READY = {
@@ -88,7 +89,9 @@ if __name__ == "__main__":
             tab.train()
             links = tab.page.get_by_test_id("stSidebarNav").get_by_role("link")
             pages = [(title, ready) for _ in range(3) for title, ready in READY.items()]
-            report("Change of page", [measure(tab, links.filter(has_text=title).click, ready) for title, ready in pages])
+            report(
+                "Change of page", [measure(tab, links.filter(has_text=title).click, ready) for title, ready in pages]
+            )
             tab.go("Attention")
             tab.press("One node", "tab")
             times = []

@@ -102,8 +102,9 @@ class Tab:
         field.click()
         field.fill(option)
         self.page.get_by_role("option").filter(has_text=option).first.click()
-        self.page.keyboard.press("Escape")
         self.settle()
+        if self.page.get_by_role("listbox").count():  # a multiple choice stays open
+            self.page.keyboard.press("Escape")
 
     def train(self) -> None:
         self.go("Train")

@@ -29,7 +29,7 @@ def build(people: int = 1600, *, circle_size: int = 4, seed: int = 0) -> tuple[m
     links: dict[tuple[str, str, str], list[tuple[str, str]]] = {}
 
     def document(topic: int | None) -> str:
-        topic = rng.integers(len(CLASSES)) if topic is None else topic
+        topic = int(rng.integers(len(CLASSES))) if topic is None else topic
         words = rng.choice(TOPIC_WORDS, WORDS_PER_DOCUMENT, replace=False)
         documents.append(" ".join(f"{CLASSES[topic]}{word}" for word in words))
         return f"d{len(documents) - 1}"

@@ -47,7 +47,7 @@ def build(wordnet: Path) -> ms.Graph:
                 nouns.add((verb, str(int(other))))
         frames |= {(verb, int(number)) for number in rest[end + 2 :: 3]}
     related = sorted({noun for _, noun in nouns}, key=int)
-    pairs = {
+    pairs: dict[tuple[str, str, str], set] = {
         ("verb", "kind_of", "verb"): kinds,
         ("verb", "written_as", "word"): spellings,
         ("verb", "related_to", "noun"): nouns,

@@ -47,7 +47,7 @@ class Job:
             return "Stopping" if self.stop.is_set() else "Waiting"
         runs = f"Run {min(self.done + 1, self.total)} of {self.total}" if self.total > 1 else ""
         now = self.progress
-        step = now and (f"Epoch {now.epoch} of at most {now.epochs}" if now.epoch else now.stage)
+        step = "" if now is None else f"Epoch {now.epoch} of at most {now.epochs}" if now.epoch else now.stage
         return " · ".join(filter(None, [runs, step])) or "Working"
 
 

@@ -71,7 +71,7 @@ def run() -> ms.Run | None:
 
 def open_run(run_id: str) -> ms.Run:
     record, current = ms.Workspace().run_folder(run_id) / "run.json", graph()
-    return _open(run_id, record.stat().st_mtime_ns, current and current.fingerprint, current)
+    return _open(run_id, record.stat().st_mtime_ns, current.fingerprint if current else None, current)
 
 
 @st.cache_resource(max_entries=3, show_spinner=False)

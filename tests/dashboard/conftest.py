@@ -1,5 +1,4 @@
 import pytest
-
 from driver import Tab, chromium, dashboard
 
 

@@ -25,7 +25,10 @@ def test_only_links_of_the_schema_can_be_made(tab):
     tab.settle()
     expect(tab.page.locator(".canvas .link")).to_have_count(3)
     tab.drag(tab.ring("a"), tab.centre("c"))
-    assert ms.Link("c", "by", "a") in ms.Workspace().metagraphs(ms.load("test_only_links_of_the_schema_can_be_made"))[0].links
+    assert (
+        ms.Link("c", "by", "a")
+        in ms.Workspace().metagraphs(ms.load("test_only_links_of_the_schema_can_be_made"))[0].links
+    )
 
 
 def test_editing_with_mouse_and_keyboard(tab):

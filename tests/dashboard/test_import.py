@@ -22,7 +22,9 @@ def test_a_flat_table_becomes_a_trainable_graph(open_tab, tmp_path):
     expect(tab.page.locator("h1")).to_have_text("films")
     graph = ms.load("films")
     assert {t: len(nodes) for t, nodes in graph.nodes.items()} == {"films": 90, "actor": 9} and graph.labels.multilabel
-    assert graph.nodes["films"].columns["minutes"].values[1] == 91.5 and list(graph.nodes["films"].columns) == ["minutes"]
+    assert graph.nodes["films"].columns["minutes"].values[1] == 91.5 and list(graph.nodes["films"].columns) == [
+        "minutes"
+    ]
     again = ms.load(tmp_path / "films.csv", mapping=ms.list_datasets()["films"].folder / "mapping.toml")
     assert again.fingerprint == graph.fingerprint
     tab.train()
@@ -31,7 +33,9 @@ def test_a_flat_table_becomes_a_trainable_graph(open_tab, tmp_path):
 
 def test_a_folder_with_a_mistake_says_where_and_can_be_mended(open_tab, tmp_path):
     tab = open_tab("import", height=1800)
-    tab.type("Or give the path of a file or folder", str(write(tmp_path / "shop", None, changed(SOLD_AT, 4, "source", "x"))))
+    tab.type(
+        "Or give the path of a file or folder", str(write(tmp_path / "shop", None, changed(SOLD_AT, 4, "source", "x")))
+    )
     expect(tab.page.get_by_text("row 4: no product has the id 'x'")).to_be_visible()
     tab.pick("If an edge names an unknown node", "Leave those edges out")
     expect(tab.page.get_by_text("1 edge(s) to unknown nodes were left out")).to_be_visible()
@@ -47,9 +51,14 @@ def test_names_like_markup_show_as_typed_and_fetch_nothing(open_tab, server):
     classes = ("<b>$x$</b>", ":smile: *y*", image)
     plain, kinds = library(120), {"book": "**b**", "author": image, "shelf": "<i>s"}
     names = pd.Index([f"{tag} {image} ={i}" for i in range(120)])
-    nodes = {kinds[t]: ms.Nodes(n.ids, names[: len(n)], {image: c for c in n.columns.values()}) for t, n in plain.nodes.items()}
+    nodes = {
+        kinds[t]: ms.Nodes(n.ids, names[: len(n)], dict(zip([image], n.columns.values(), strict=False)))
+        for t, n in plain.nodes.items()
+    }
     edges = {ms.Relation(kinds[r.source], tag + r.name, kinds[r.target]): matrix for r, matrix in plain.edges.items()}
-    graph = ms.add_to_workspace(ms.Graph("x", nodes, edges, ms.Labels("**b**", classes, plain.labels.matrix), image, tag), image)
+    graph = ms.add_to_workspace(
+        ms.Graph("x", nodes, edges, ms.Labels("**b**", classes, plain.labels.matrix), image, tag), image
+    )
     run_id = ms.Workspace().save_run(ms.train(graph, epochs=3, train_size=0.4))
     ms.Workspace().rename_run(run_id, image)
 

@@ -1,7 +1,7 @@
+from driver import dashboard
 from playwright.sync_api import expect
 
 import metascope as ms
-from driver import dashboard
 from toys import library
 
 

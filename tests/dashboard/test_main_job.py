@@ -79,7 +79,10 @@ def test_selections_filter_the_nodes_and_runs_can_be_managed(open_tab):
     expect(page.get_by_role("heading", name=f"{right} selected nodes")).to_be_visible()
     tab.press("Clear selection")
     box = page.locator(".js-plotly-plot").first.locator(".nsewdrag").bounding_box()
-    corners = [(box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in ((0.02, 0.1), (0.5, 0.1), (0.5, 0.95), (0.02, 0.95))]
+    corners = [
+        (box["x"] + x * box["width"], box["y"] + y * box["height"])
+        for x, y in ((0.02, 0.1), (0.5, 0.1), (0.5, 0.95), (0.02, 0.95))
+    ]
     tab.drag(*corners)
     heading = page.get_by_role("heading", name="selected nodes")
     assert 100 < int(heading.inner_text().split()[0].replace(",", "")) < 1500

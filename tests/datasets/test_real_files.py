@@ -1,4 +1,5 @@
 import io
+import unicodedata
 import zipfile
 
 import numpy as np
@@ -54,6 +55,9 @@ SAVED_AS = {
     "a title": lambda rows: [["Exported from the shop"], [], *rows],
     "a title from a spreadsheet": lambda rows: [["Stock", "2024", *[""] * (len(rows[0]) - 2)], *rows],
     "empty columns": lambda rows: [[*row, "", ""] for row in rows],
+    "accents as two characters": lambda rows: unicodedata.normalize("NFD", as_csv(rows)),
+    "no-break spaces": lambda rows: as_csv(rows).replace(" ", "\u00a0"),
+    "a row of totals": lambda rows: [*rows, ["Total", "", "", "13894.5", "", ""]] if len(rows[0]) > 2 else rows,
     "a repeated row": lambda rows: [*rows, rows[2]],
     "no last line end": lambda rows: as_csv(rows).rstrip(),
 }

@@ -49,9 +49,9 @@ def test_the_paper_preset_is_equations_2_and_3_computed_densely():
                         + torch.tensor(matrix / np.maximum(counts, 1)[:, None]).float() @ below[role_type] @ weights
                     )
                 units.append(total.relu())
-            attention = torch.stack(
-                [unit @ convolution.query[0] / unit.shape[1] ** 0.5 for unit in units], 1
-            ).softmax(1)
+            attention = torch.stack([unit @ convolution.query[0] / unit.shape[1] ** 0.5 for unit in units], 1).softmax(
+                1
+            )
             hidden[node_type] = sum(attention[:, [k]] * unit for k, unit in enumerate(units))
     output = model(torch.arange(30))
     assert [list(layer) for layer in model.layers] == [["book", "author"], ["book"]] and attention.std(

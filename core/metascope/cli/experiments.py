@@ -38,7 +38,7 @@ def train(
     if export:
         ms.export(run, export)
     if as_json:
-        found = {"run": run_id, "scores": run.scores, "validation_scores": summary.validation_scores}
+        found: dict = {"run": run_id, "scores": run.scores, "validation_scores": summary.validation_scores}
         found |= {"best_epoch": summary.best_epoch, "seconds": summary.seconds, "attention": attention.to_dict()}
         return print_json(found | {"settings": chosen.model_dump(), "metagraphs": [m.text for m in run.metagraphs]})
     micro, macro = (figure(name, score) or "n/a" for name, score in run.scores.items())

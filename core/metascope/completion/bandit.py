@@ -1,5 +1,7 @@
 """The adversarial bandit over sampling heuristics (Algorithm 2, after Exp4.P)."""
 
+from math import log, sqrt
+
 import numpy as np
 from scipy.special import softmax
 
@@ -12,7 +14,7 @@ class Bandit:
     def __init__(self, arms: int, *, p_min: float, period: int, sample_size: int, printed: bool) -> None:
         self.p_min = min(p_min, 1 / arms)
         self.log_weights = np.zeros(arms)
-        printed_step = self.p_min / 2 * np.sqrt(np.log(sample_size) / (arms * period))
+        printed_step = self.p_min / 2 * sqrt(log(sample_size) / (arms * period))
         self._step, self._bonus = (printed_step, 1.0) if printed else (TUNED_STEP, TUNED_BONUS)
 
     @property

@@ -31,6 +31,8 @@ class Draw(NamedTuple):
 class TypeSampler(nn.Module):
     """``centres`` lists the ``missing`` nodes first, then attributed ones on which completion is practised."""
 
+    informative: torch.Tensor
+
     def __init__(
         self, centres: np.ndarray, missing: int, tables: Mapping[str, np.ndarray], width: int, settings: Settings
     ) -> None:

@@ -21,7 +21,9 @@ def undirected(graph: Graph) -> sparse.csr_array:
     def build() -> sparse.csr_array:
         ends = [np.array(matrix.nonzero(), dtype=np.int32) for matrix in graph.edges.values()]
         for pairs, relation in zip(ends, graph.edges, strict=True):
-            pairs += np.int32([[graph.spans[relation.source].start], [graph.spans[relation.target].start]])
+            pairs += np.array(
+                [[graph.spans[relation.source].start], [graph.spans[relation.target].start]], dtype=np.int32
+            )
         sources, targets = np.hstack(ends)
         one_way = sparse.csr_array((np.ones(len(sources), dtype=bool), (sources, targets)), shape=(graph.size,) * 2)
         return one_way + one_way.T

@@ -1,5 +1,6 @@
 """Tables and their mapping become a graph. Every reader of users' data ends here."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +15,7 @@ from metascope.datasets import limits
 from metascope.datasets.columns import guess_kind, read_column, split_cells
 from metascope.datasets.labelling import read_labels
 from metascope.datasets.mapping import EdgeTable, NodeTable, Predict, TableMapping
-from metascope.datasets.tables import Table, as_text, plain
+from metascope.datasets.tables import Table, as_text, plain, spelling
 from metascope.errors import InputError, unknown
 from metascope.graph.attributes import Column
 from metascope.graph.graph import Graph, Nodes, adjacency
@@ -63,7 +64,7 @@ def assemble(name: str, tables: Mapping[str, Table], mapping: TableMapping, note
     limits.check(name, "relations", len({edges.relation for edges in links}))
     limits.check(name, "nodes", sum(map(len, ids.values())))
     nodes = {t: _nodes(ids[t], listed.get(t), predict, mapping, notes) for t in ids}
-    labels = predict and read_labels(listed[predict.type].table, predict, len(ids[predict.type]), notes)
+    labels = read_labels(listed[predict.type].table, predict, len(ids[predict.type]), notes) if predict else None
     edges = _edges(links, ids, mapping, notes)
     if mapping.merge_reverses:
         edges = _without_reverses(edges, notes)
@@ -71,11 +72,11 @@ def assemble(name: str, tables: Mapping[str, Table], mapping: TableMapping, note
 
 
 def _survey(tables: Mapping[str, Table], mapping: TableMapping) -> list[str]:
-    used = [entry.table for entry in (*mapping.nodes, *mapping.edges)]
+    used = mapping.by_table()
     for key in used:
         if key not in tables:
             raise unknown("table", key, tables)
-    notes = [note for key in dict.fromkeys(used) for note in tables[key].notes]
+    notes = [note for key in used for note in tables[key].notes]
     unused = (table for key, table in tables.items() if key not in used and key not in mapping.ignore)
     return notes + [f"{table.origin} was left out: it is mapped neither to nodes nor to edges." for table in unused]
 
@@ -87,9 +88,23 @@ def _keys(table: Table, header: str) -> pd.Series:
     return keys
 
 
+def _ends_with_totals(table: Table) -> bool:
+    """A last row of "Total", then only figures and gaps."""
+    if table.rows.empty or table.rows.shape[1] < 3:
+        return False
+    first, *rest = as_text(table.rows.iloc[-1]).fillna("")
+    figures = all(re.fullmatch(r"[\d\W]*", cell) for cell in rest)
+    return plain(first).rstrip(":") in ("total", "totals", "sum", "grand_total") and figures and "" in rest
+
+
 def _node_rows(entry: NodeTable, table: Table, notes: list[str]) -> _NodeRows:
+    if _ends_with_totals(table):
+        notes.append(f"{table.origin}: row {table.rows.index[-1]} holds totals and was left out.")
+        table = replace(table, rows=table.rows.iloc[:-1])
     header = table.find("id") if entry.id is None else entry.id
     if not header:
+        if twins := table.rows.astype("str").duplicated().sum():
+            notes.append(f"{table.origin}: {twins:,} row(s) repeat another exactly. With no id, each is its own node.")
         return _NodeRows(entry, table, pd.Series(np.arange(len(table.rows)) + 1, table.rows.index).astype("str"))
     ids = _keys(table, header)
     if ids.nunique() < len(ids):
@@ -165,6 +180,11 @@ def _nodes(
 ) -> Nodes:
     ids = ids.rename(None)
     if rows is None:
+        named = ids[ids.str.contains(r"\D")][:100_000]
+        for twin in named[named.map(spelling).duplicated()][:1]:
+            notes.append(
+                f"Some ids, such as {twin!r}, differ from another only in case or a full stop. They stay apart."
+            )
         return Nodes(ids, ids)
     entry, table = rows.entry, rows.table
     name = table.find("name") if entry.name is None else entry.name and table.require(entry.name)

@@ -99,7 +99,7 @@ def _parse_numbers(table: Table, header: str, decimal: str | None) -> pd.Series:
     fits = {mark: digits.str.fullmatch(_number_pattern(mark)) for mark in ([decimal] if decimal else ".,")}
     marks = [mark for mark, fit in fits.items() if fit.all()]
     if not marks:
-        row = max(fits.values(), key=lambda fit: fit.sum()).idxmin()
+        row: Any = max(fits.values(), key=lambda fit: fit.sum()).idxmin()
         raise table.error(
             row,
             f"{header!r} is {written[row]!r}, which is not a finite number written like the column's others. "

@@ -82,13 +82,13 @@ def _table(files: Files, name: str, headers: str) -> Table:
 def _names(info: str) -> tuple[dict[str, str], dict[str, str], dict[str, str]]:
     """Node types, relations and classes by number. Most folders have JSON here; Freebase has tables."""
     if not info.lstrip().startswith("{"):
-        types = re.search(r"TYPE\tMEANING\s*\n((?:\d+\t.*\n?)+)", info)
+        listed = re.search(r"TYPE\tMEANING\s*\n((?:\d+\t.*\n?)+)", info)
         links = re.findall(r"^(\d+)\t+\d+\t+\d+\t+(\S.*?)\s*$", info, re.MULTILINE)
-        return dict(re.findall(r"(\d+)\t+(\S.*?)\s*$", types[1], re.MULTILINE)) if types else {}, dict(links), {}
+        return dict(re.findall(r"(\d+)\t+(\S.*?)\s*$", listed[1], re.MULTILINE)) if listed else {}, dict(links), {}
     try:
         found = json.loads(info)
         relations = {number: str(list(link.values())[2]) for number, link in found["link.dat"]["link type"].items()}
-        classes = next(iter(found.get("label.dat", {}).get("node type", {}).values()), {})
+        classes: dict = next(iter(found.get("label.dat", {}).get("node type", {}).values()), {})
         types = {number: str(name) for number, name in found["node.dat"]["node type"].items()}
         return types, relations, {number: str(name) for number, name in classes.items()}
     except (ValueError, LookupError, AttributeError, TypeError):

@@ -8,7 +8,7 @@ import pandas as pd
 from metascope.datasets import limits
 from metascope.datasets.columns import split_cells
 from metascope.datasets.mapping import Predict
-from metascope.datasets.tables import Table
+from metascope.datasets.tables import Table, spelling
 from metascope.errors import InputError
 from metascope.graph.labels import Labels, Split
 
@@ -38,7 +38,7 @@ def read_labels(table: Table, predict: Predict, size: int, notes: list[str]) -> 
         raise InputError(f"{where} has {has}. Label nodes of at least two classes, or predict another column.")
     matrix = np.zeros((size, len(classes)), dtype=bool)
     matrix[table.rows.index.get_indexer(items.index), pd.Index(classes).get_indexer(pd.Index(items))] = True
-    labelled = matrix.any(axis=1)
+    labelled = matrix.sum(axis=1) > 0
     if labelled.sum() < FEWEST_LABELS:
         raise InputError(
             f"{where} labels only {labelled.sum()} nodes: too few to split into training, validation and test. "
@@ -59,7 +59,7 @@ def _check_spelling(table: Table, items: pd.Series, classes: list[str], predict:
     seen: dict[str, str] = {}
     for name in classes:
         problem = None
-        if (first := seen.setdefault(re.sub(r"\.0+$", "", name.casefold()), name)) != name:
+        if (first := seen.setdefault(spelling(name), name)) != name:
             problem = f"the classes {name!r} and {first!r} differ only in how they are typed. Make them the same"
             problem += ", or list both under classes in the mapping."
         for mark in ";," if predict.separator is None else "":

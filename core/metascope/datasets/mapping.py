@@ -94,10 +94,13 @@ class TableMapping(_Section):
     def to_toml(self) -> str:
         return tomli_w.dumps({"version": self.version} | self.model_dump(exclude_defaults=True))
 
+    def by_table(self) -> dict[str, NodeTable | EdgeTable]:
+        return {**{entry.table: entry for entry in self.edges}, **{entry.table: entry for entry in self.nodes}}
+
     def overridden_by(self, other: "TableMapping") -> "TableMapping":
         """``other`` wins where it says anything; its entry for a table replaces only that table's."""
         update = {name: getattr(other, name) for name in other.model_fields_set}
-        replaced = {entry.table for entry in (*other.nodes, *other.edges)} | set(other.ignore)
+        replaced = {*other.by_table(), *other.ignore}
         update["nodes"] = [entry for entry in self.nodes if entry.table not in replaced] + other.nodes
         update["edges"] = [entry for entry in self.edges if entry.table not in replaced] + other.edges
         return self.model_copy(update=update)
@@ -105,7 +108,7 @@ class TableMapping(_Section):
     def with_conventions(self, tables: Mapping[str, Table]) -> "TableMapping":
         """Add the tables whose names say what they are: ``<type>`` and ``<source>__<relation>__<target>``."""
         nodes, edges = list(self.nodes), list(self.edges)
-        mentioned = {entry.table for entry in (*self.nodes, *self.edges)} | set(self.ignore)
+        mentioned = {*self.by_table(), *self.ignore}
         for key, table in tables.items():
             if key in mentioned:
                 continue

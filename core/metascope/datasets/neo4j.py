@@ -9,7 +9,7 @@ import pandas as pd
 
 from metascope.datasets.mapping import TableMapping
 from metascope.datasets.property_graph import Converted, MixedNodes, by_type, edge_table
-from metascope.datasets.tables import Table
+from metascope.datasets.tables import Table, plain
 from metascope.errors import InputError
 from metascope.graph.attributes import ColumnKind
 
@@ -74,11 +74,12 @@ def _nodes(table: Table, stem: str, notes: list[str]) -> MixedNodes:
         types = labels.str.replace(r"\s*;.*", "", regex=True).fillna(types)
         if several := labels.str.contains(";").sum():
             notes.append(f"{table.origin}: {several:,} node(s) have several :LABELs; the first is their type.")
-    columns, kinds = {"id": ids}, {}
+    columns = {"id": ids}
+    kinds: dict[str, ColumnKind] = {}
     for header in table.rows.columns:
         parts = _parts(header)
         if parts["field"] not in ("ID", "LABEL", "IGNORE"):
-            name = parts["name"] if parts["name"] not in ("", *columns) else f"{header} (property)"
+            name = plain(parts["name"]) if plain(parts["name"]) not in ("", *columns) else f"{header} (property)"
             columns[name] = table.rows[header]
             kinds |= {name: _KINDS[parts["field"]]} if parts["field"] in _KINDS else {}
     return MixedNodes(replace(table, rows=pd.DataFrame(columns), delimiter=","), keys, types, kinds)

@@ -41,7 +41,9 @@ def by_type(nodes: Sequence[MixedNodes], edges: Sequence[Table], given: TableMap
         rows = found[0][1] if len(found) == 1 else pd.concat([rows for _, rows in found], ignore_index=True)
         if "label" in rows and "name" not in rows and rows["label"].astype("str").nunique() > max(10, 0.8 * len(rows)):
             rows = rows.rename(columns={"label": "name"})  # drawing programs call a node's caption its label
-        kinds = {h: k for part, _ in found for h, k in part.kinds.items() if h in rows and h not in ("label", "split")}
+        kinds: dict = {
+            h: k for part, _ in found for h, k in part.kinds.items() if h in rows and h not in ("label", "split")
+        }
         tables[node_type] = Table(origin, rows, found[0][0].table.delimiter)
         node_tables.append(NodeTable(table=node_type, type=node_type, id="id", columns=kinds))
 

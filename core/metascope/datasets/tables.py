@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ import charset_normalizer
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
@@ -26,6 +28,11 @@ _KEY_HEADERS = ({"id"}, {"source", "target"})
 def plain(header: str) -> str:
     """What is left of a header once case, spaces and underscores are ignored."""
     return re.sub(r"[\s_]+", "_", header.strip().casefold())
+
+
+def spelling(value: str) -> str:
+    """The same for two values that are likely one, typed in two ways."""
+    return unicodedata.normalize("NFKC", value).casefold().removesuffix(".0").removesuffix(".")
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +65,9 @@ def as_text(values: pd.Series) -> pd.Series:
     if values.dtype.kind == "f" and (values.dropna() % 1 == 0).all() and not (values.abs() > 2**53).any():
         values = values.astype("Int64")  # whole numbers that a missing value turned into floats
     text = values.astype("str").str.strip()
+    if not pc.all(pc.string_is_ascii(pa.array(text))).as_py():
+        # What looks the same is the same: accents as one character, and no-break spaces except inside numbers.
+        text = text.str.normalize("NFC").str.replace(r"(?<!\d)\u00a0|\u00a0(?!\d)", " ", regex=True)
     empty = text == ""
     return text.mask(empty) if empty.any() else text
 
@@ -128,7 +138,7 @@ def read_text(origin: str, data: bytes) -> Table:
             "a short row."
         ) from None
     table = from_frame(origin, body.to_pandas().set_axis(headers, axis=1), first_row=at + 2, delimiter=delimiter)
-    if len(table.rows) and "\n" in table.rows.iloc[-1, -1] and not text.rstrip().endswith('"'):
+    if len(table.rows) and "\n" in str(table.rows.iloc[-1, -1]) and not text.rstrip().endswith('"'):
         raise table.error(table.rows.index[-1], "a quote is opened and never closed. Close or remove it.")
     table.notes.extend(_above_header(origin, (cells for cells, _ in rows[:at])))
     return table

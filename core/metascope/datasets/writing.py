@@ -24,7 +24,7 @@ def save(graph: Graph, folder: str | Path, *, tables: Literal["parquet", "csv"] 
                 frame.to_parquet(path, index=False)
             else:
                 vectors = {
-                    name: frame[name].map(_vector_text, "ignore") for name in frame if frame[name].dtype == object
+                    str(name): frame[name].map(_vector_text, "ignore") for name in frame if frame[name].dtype == object
                 }
                 frame.assign(**vectors).to_csv(path, index=False, lineterminator="\n")
         (draft / "dataset.toml").write_text(mapping.to_toml(), encoding="utf-8")

@@ -71,7 +71,7 @@ def _standardised(values: np.ndarray, known: np.ndarray) -> np.ndarray:
 def _number(name: str, column: Column) -> tuple[Any, list[str]]:
     """Its z-score, and its nearness to each of a few quantiles, which lets the middle of a range stand out too."""
     values, known = column.values.to_numpy(dtype=np.float64, na_value=np.nan), has_values(column)
-    knots = np.unique(np.quantile(values[known], np.linspace(0.05, 0.95, NUMBER_KNOTS))) if known.any() else []
+    knots = np.unique(np.quantile(values[known], np.linspace(0.05, 0.95, NUMBER_KNOTS))) if known.any() else values[:0]
     nearness = [np.where(known, np.interp(values, knots, peak), 0) for peak in np.eye(len(knots))]
     # Half weight: one number should not count for as much as a whole text.
     block = np.column_stack([_standardised(values[:, None], known), *nearness]) / 2

@@ -12,7 +12,7 @@ def label_code(classes: int) -> np.ndarray:
     """A row for each class: one-hot, or for very many classes a shorter random code."""
     if classes <= MAX_CODE:
         return np.eye(classes, dtype=np.float32)
-    return np.random.default_rng(0).choice(np.float32([-1, 1]), (classes, MAX_CODE)) / np.float32(MAX_CODE**0.5)
+    return np.random.default_rng(0).choice([-1, 1], (classes, MAX_CODE)).astype(np.float32) / MAX_CODE**0.5
 
 
 def fold_labels(graph: Graph, train: np.ndarray, folds: int) -> tuple[np.ndarray, np.ndarray]:

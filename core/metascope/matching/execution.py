@@ -1,7 +1,7 @@
 """Running a plan's steps: their sums, and on request the rows that were summed."""
 
 from functools import reduce
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -40,7 +40,7 @@ class Executor:
             magnitude += abs(weight) * self._values(step)
         if magnitude.max(initial=0) < EXACT_IN_FLOAT:
             return total.astype(np.int64) // plan.divisor, magnitude / plan.divisor
-        whole = sum(weight * self._exact(step) for step, weight in plan.terms.items()) // plan.divisor
+        whole: Any = sum(weight * self._exact(step) for step, weight in plan.terms.items()) // plan.divisor
         return whole.astype(np.int64) if whole.max() < 2**63 else whole, magnitude / plan.divisor
 
     def transfer(self, hop: Hop) -> Transfer:

@@ -156,8 +156,8 @@ class Planner:
                 if len(holders) == 1 and holders[0] in gone:
                     hop = Hop(step, "weight", used.index((nodes.index(holders[0]), routes[node][-1].step)))
                 elif len(holders) == 2 and set(holders) <= set(nodes):
-                    levels = tuple(sorted(map(nodes.index, holders)))
-                    hop = Hop(step, "link", [use[:2] for use in step.links].index(levels))
+                    first, second = sorted(map(nodes.index, holders))
+                    hop = Hop(step, "link", [use[:2] for use in step.links].index((first, second)))
                 else:
                     continue
                 routes[node] += (hop,)
@@ -198,14 +198,15 @@ class Planner:
 
     def _order(self, links: list[Use], rim: list[int], gone: tuple[int, ...]) -> Order:
         nodes = (*rim, *gone)
-        key = (len(rim), *_levelled(links, nodes))
+        levelled = _levelled(links, nodes)
+        key = len(rim), levelled
         if key not in self._orders:
             # A new matrix is built row by row, so its join has to start on the rim.
-            creates = len(rim) == 2 and key[1][:2] != (0, 1)
-            order = self.estimator.best_order(key[1:], range(2 if creates else len(nodes)))
+            creates = len(rim) == 2 and levelled[0][:2] != (0, 1)
+            order = self.estimator.best_order(levelled, range(2 if creates else len(nodes)))
             room = 1
             for level in range(2 if creates else 0):
-                use = next(u for link in key[1:] for u in (link, link.turned()) if u.first == level)
+                use = next(u for link in levelled for u in (link, link.turned()) if u.first == level)
                 room *= len(use.source.degrees[use.flipped])
             self._orders[key] = order._replace(work=order.work + ENTRY_COST * min(order.rows, room))
         order = self._orders[key]

@@ -135,5 +135,5 @@ def tidy_layout(shape: Shape) -> list[tuple[float, float]]:
             height = (rank + 0.5) / len(layer)
             bow = 0.9 * (0.25 - (height - 0.5) ** 2) - 0.15 if linked_within and len(layer) > 2 else 0
             width = min(0.76, 0.34 * (len(layers) - 1))
-            places[node] = 0.5 + width * (depth / (len(layers) - 1) - 0.5) + bow, 0.5 + (height - 0.5) * 0.95
+            places[node] = 0.5 + width * (depth / (len(layers) - 1) - 0.5) + bow, 0.46 + (height - 0.5) * 0.92
     return [(round(places[node][0], 3), round(places[node][1], 3)) for node in range(len(shape.types))]

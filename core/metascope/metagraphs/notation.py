@@ -89,7 +89,7 @@ def read(text: str, schema: Schema) -> Parts:
             raise InputError(f"{name!r} has no type. Write it once as ({quote(name)}:type).")
         schema.require_type(node_type)
         nodes[name] = Node(name, node_type)
-    links = tuple(resolve_link(schema, nodes[a], nodes[b], *rest) for a, b, *rest in written)
+    links = tuple(resolve_link(schema, nodes[a], nodes[b], relation, way) for a, b, relation, way in written)
     target = returned["target"] or next(iter(nodes))
     return Parts(tuple(nodes.values()), links, target, returned["context"] or last_other(list(nodes), target))
 

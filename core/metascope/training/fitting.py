@@ -57,7 +57,7 @@ class Trainer:
         self.validation = task.split.validation[:: 1 + (len(task.split.validation) - 1) // MOST_VALIDATED]
         self.parameters = list(model.parameters())
         self.average = [parameter.detach().clone() for parameter in self.parameters]
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [p for p in self.parameters if p.ndim > 1], "weight_decay": self.settings.weight_decay},
             {"params": [p for p in self.parameters if p.ndim <= 1]},
             {"params": list(completer.parameters()), "lr": COMPLETION_RATE},

@@ -7,10 +7,11 @@ from metascope.completion.topology import diffuse
 from metascope.models.base import Output, Task
 
 GUESS_TEMPERATURE = 0.5
-CREDIT = 2.0
+CREDIT, MULTILABEL_CREDIT = 2.0, 0.5
 """Weight of the loss that moves attention to the slots which are right about a node.
 
 The fused loss alone leaves attention on a useless slot, since one that says nothing does no harm.
+With several labels, different slots may each be right about one, so favouring a single slot costs more.
 """
 FIRST_GUESS = 20
 """Self-training starts after this many epochs."""
@@ -42,7 +43,8 @@ class Objective:
             loss = loss + settings.unit_loss * (alone[:labelled] * spoken).sum() / spoken.sum()
             if output.attention is not None:
                 mixed = (output.attention * (-alone.detach()).exp()).sum(dim=1)
-                loss = loss - settings.unit_loss * CREDIT * (mixed + 1e-6).log().mean()
+                credit = MULTILABEL_CREDIT if self.multilabel else CREDIT
+                loss = loss - settings.unit_loss * credit * (mixed + 1e-6).log().mean()
         return loss
 
     @torch.no_grad()
@@ -74,6 +76,9 @@ class Objective:
             weighted = wanted * self.class_weights
             return weighted.sum(dim=-1) * logits.logsumexp(dim=-1) - (weighted * logits).sum(dim=-1)
         each = functional.binary_cross_entropy_with_logits(
-            logits, wanted.expand_as(logits), pos_weight=self.class_weights, reduction="none"
+            logits,
+            wanted.expand_as(logits),
+            pos_weight=self.class_weights,
+            reduction="none",
         )
         return each.sum(dim=-1) / 2

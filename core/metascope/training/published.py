@@ -3,8 +3,8 @@
 from metascope.settings import Settings
 from metascope.training.evaluation import SVM_SHARES
 
-PERCENT_SPLIT = {"train_size": 0.1, "validation_size": 0.1}
-FIXED_SPLIT = {"train_size": 400, "validation_size": 400}
+PERCENT_SPLIT: dict[str, float] = {"train_size": 0.1, "validation_size": 0.1}
+FIXED_SPLIT: dict[str, float] = {"train_size": 400, "validation_size": 400}
 
 # Meta-GNN, Tables IV and V: Micro-F1 and Macro-F1. Its DBLP-A is not public; dblp is the same task on other data.
 _GRAPHS = ("dblp", "dblp-p", "movie")

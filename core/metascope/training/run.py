@@ -115,7 +115,7 @@ class Run:
             "predicted": self.labels.as_text(self.decisions),
             "confidence": self.probabilities.to_numpy().max(axis=1),
             "label": self.labels.as_text(truth),
-            "correct": pd.Series((truth == self.decisions).all(axis=1), dtype="boolean").where(truth.any(axis=1)),
+            "correct": pd.Series((truth == self.decisions).all(axis=1), dtype="boolean").where(truth.sum(axis=1) > 0),
             "split": self.split.part_of(len(truth)),
         }
         return pd.DataFrame(columns).set_axis(self.ids)
@@ -162,5 +162,7 @@ class Run:
         row, prefix = self.position(node), "attention at "
         found = {int(key.removeprefix(prefix)): a[row] for key, a in self.arrays.items() if key.startswith(prefix)}
         found[self.summary.best_epoch] = self.arrays[self.summary.layers[-1].key][row]
-        frame = pd.DataFrame(np.float32(list(found.values())), pd.Index(found, name="epoch"), self.slots_of(row))
+        frame = pd.DataFrame(
+            np.array(list(found.values()), dtype=np.float32), pd.Index(found, name="epoch"), self.slots_of(row)
+        )
         return frame.sort_index()

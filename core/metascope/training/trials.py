@@ -1,7 +1,7 @@
 """Many runs at once, on local cores or a Dask cluster, each reduced to its figures."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -68,7 +68,7 @@ class Workers:
             yield from parallel(joblib.delayed(_outcome)(trial, None) for trial in trials)
 
 
-def _client(address: str) -> ExitStack:
+def _client(address: str) -> AbstractContextManager:
     try:
         from distributed import Client
 

@@ -1,7 +1,7 @@
 // The canvas. It owns the drawing while the user edits; the server stores each edit and answers with roles and counts.
 
 const RADIUS = 21;
-const HEIGHT = 330;
+const HEIGHT = 350;
 const HINT = "Drag a node to move it. Drag from its outer ring to link it, or to empty space to add a linked node.";
 const KEYS = "1–9 add a type · N select next · L link · T target · C context · F flip · arrows move · Delete · Ctrl+Z, Ctrl+Y";
 // By drawing id, and on the window so that it outlasts a change of page.

@@ -39,7 +39,7 @@ def distribution(attention: pd.DataFrame, colours: Colours) -> go.Figure:
             hoverinfo="x",
             **{part: [value] for part, value in zip(parts, quantiles[:, i], strict=True)},
         )
-        for i, slot in enumerate(attention)
+        for i, slot in enumerate(attention.columns)
     ]
     height = rows_height(attention.shape[1], 32)
     return figure(

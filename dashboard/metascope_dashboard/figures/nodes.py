@@ -57,7 +57,8 @@ def confusion(counts: np.ndarray, classes: Sequence[str]) -> go.Figure:
             "colorscale": palette.SEQUENTIAL,
         },
         customdata=[
-            f"{in_figure(classes[i])} taken for {in_figure(classes[j])}" for i, j in zip(true, predicted, strict=True)
+            f"{in_figure(classes[i])} taken for {in_figure(classes[j])}"
+            for i, j in zip(true.tolist(), predicted.tolist(), strict=True)
         ],
         hovertemplate="%{customdata}: %{text}<extra></extra>",
     )

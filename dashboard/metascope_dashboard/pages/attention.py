@@ -10,7 +10,6 @@ from metascope_dashboard.drawings import slot_colours
 from metascope_dashboard.figures import attention as figures
 from metascope_dashboard.parts import explore, live, navigation, one_node, run_header
 from metascope_dashboard.parts.charts import chart
-from metascope_dashboard.text import plain
 
 MOST_CLASSES = 40
 
@@ -104,7 +103,6 @@ def _worth(run: ms.Run, colours: dict[str, str]) -> None:
 
     runs = 3 * (1 + len(run.metagraphs))
     st.write(f"The paper's own test: train again without each metagraph, and see what is lost. It takes {runs} runs.")
-    arguments = key, run.summary.dataset, "Retraining", measure
-    st.button(
-        f"Retrain without each of the {plain(len(run.metagraphs))}", on_click=jobs.training().submit, args=arguments
-    )
+    if st.button("Retrain without each"):
+        jobs.training().submit(key, run.summary.dataset, "Retraining", measure)
+        st.rerun()

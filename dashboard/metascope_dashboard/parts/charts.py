@@ -11,6 +11,7 @@ CONFIG = {"displaylogo": False, "modeBarButtonsToRemove": ["autoScale2d", "zoomI
 def chart(title: str, figure: go.Figure, reading: str, **options: Any) -> Any:
     if title:
         st.subheader(title, anchor=False)
-    event = st.plotly_chart(figure, config=CONFIG, **({"key": title or reading} | options))
+    options.setdefault("key", title)
+    event = st.plotly_chart(figure, config=CONFIG, **options)
     st.caption(reading)
     return event

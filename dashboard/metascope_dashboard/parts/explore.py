@@ -85,6 +85,7 @@ def _map(run: ms.Run, colours: dict[str, str], turn: str) -> np.ndarray:
     laid_out = job is not None and job.result is not None
     points = job.result if job and laid_out else projection.principal_plane(embeddings)
     shown = projection.shown_nodes(len(points))
+    groups: pd.Series
     if by == "Class":
         groups = run.probabilities.iloc[shown].idxmax(axis=1)
         legend, meaning = palette.in_order(run.labels.classes), "predicted class"

@@ -45,7 +45,8 @@ def your_metagraphs(drawings: DrawingSet) -> None:
     notices = st.container()
     for problem in filter(None, [*drawings.workspace.problems, st.session_state.pop("import problem", "")]):
         notices.error(plain(problem))
-    deadline, first_with = time.perf_counter() + COUNTING_TIME, {}
+    deadline = time.perf_counter() + COUNTING_TIME
+    first_with: dict[str, Entry] = {}
     cards = []
     for entry in entries:
         twin = first_with.setdefault(entry.metagraph.key, entry) if entry.metagraph else entry

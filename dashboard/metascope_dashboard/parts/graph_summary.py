@@ -40,8 +40,8 @@ def _types(graph: ms.Graph) -> pd.DataFrame:
     for node_type, nodes in graph.nodes.items():
         columns = ", ".join(f"{header} ({column.kind})" for header, column in nodes.columns.items())
         lacking = int((~nodes.with_values).sum())
-        rows.append((node_type, len(nodes), columns or "none", "all" if lacking == len(nodes) else f"{lacking:,}"))
-    return pd.DataFrame(rows, columns=["Type", "Nodes", "Attributes", "Without attributes"])
+        rows.append((node_type, len(nodes), "all" if lacking == len(nodes) else f"{lacking:,}", columns or "none"))
+    return pd.DataFrame(rows, columns=["Type", "Nodes", "Without attributes", "Attributes"])
 
 
 def _schema(graph: ms.Graph) -> None:
@@ -55,7 +55,7 @@ def _schema(graph: ms.Graph) -> None:
     few = {1: [0], 2: [0, 180], 3: [-45, 35, 180]}
     angles = np.radians(few.get(around, np.linspace(112, 428, around + 2)[1:-1]))
     places = [
-        (0.3 if around == 1 else 0.47, 0.46),
+        (0.3 if around == 1 else 0.5, 0.45),
         *zip(0.5 + 0.41 * np.cos(angles), 0.45 + 0.4 * np.sin(angles), strict=True),
     ]
     labelled = graph.labels and graph.labels.node_type

@@ -2,18 +2,18 @@
 
 import json
 
+import networkx as nx
 import pandas as pd
 
 import metascope as ms
-from metascope.metagraphs.drawing import tidy_layout
 from metascope_dashboard import canvas
 
 
 def draw(field: ms.Field, found: pd.DataFrame, colour: str, key: str, on_click: canvas.Handler | None = None) -> None:
     """``found`` holds ids. A node that several instances share is drawn once; its ``name`` is [type, id] as JSON."""
     graph, metagraph = field.graph, field.metagraph
-    slots = dict(zip(metagraph.types, tidy_layout(metagraph.shape), strict=True))
-    columns: dict[float, list[str]] = {}
+    steps = nx.single_source_shortest_path_length(nx.Graph([link[:3:2] for link in metagraph.links]), metagraph.target)
+    columns: dict[int, list[str]] = {}
     nodes, links = {}, {}
     for instance in found.to_dict("records"):
         names = {slot: json.dumps([node_type, instance[slot]]) for slot, node_type in metagraph.types.items()}
@@ -23,7 +23,7 @@ def draw(field: ms.Field, found: pd.DataFrame, colour: str, key: str, on_click: 
                 is_target = slot == metagraph.target
                 nodes[names[slot]] = {"name": names[slot], "type": node_type, "caption": caption, "isTarget": is_target}
                 nodes[names[slot]] |= {"colour": None if is_target else colour}
-                columns.setdefault(slots[slot][0], []).append(names[slot])
+                columns.setdefault(steps[slot], []).append(names[slot])
         for link in metagraph.links:
             ends = {"source": names[link.source], "target": names[link.target], "directed": link.directed}
             links[(*ends.values(), link.relation)] = ends

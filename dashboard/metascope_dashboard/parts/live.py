@@ -8,15 +8,14 @@ from metascope_dashboard import jobs
 from metascope_dashboard.text import plain
 
 
-def while_running(job: jobs.Job, draw: Callable[[], None] | None = None, *, every: float = 0.5) -> None:
+def while_running(job: jobs.Job, draw: Callable[[], object], *, every: float = 0.5) -> None:
     """Redraw until the job ends, then run the whole page again."""
 
     @st.fragment(run_every=every)
     def poll() -> None:
         if job.finished:
             st.rerun()
-        if draw:
-            draw()
+        draw()
 
     poll()
 

@@ -20,7 +20,7 @@ DECIMALS = {None: "Work it out", ".": "Point: 1,234.5", ",": "Comma: 1.234,5"}
 
 def show(source: ms.Source, key: str) -> ms.TableMapping:
     start = source.mapping.with_conventions(source.tables)
-    entries: dict[str, Any] = {entry.table: entry for entry in (*start.nodes, *start.edges)}
+    entries = start.by_table()
     if len(source.tables) == 1 and not entries:
         entries = {name: NodeTable(table=name, type=_type_name(PurePosixPath(name).name)) for name in source.tables}
     st.subheader("What is what", anchor=False)
@@ -46,10 +46,10 @@ def show(source: ms.Source, key: str) -> ms.TableMapping:
             else:
                 ignored.append(name)
     predict = _predict(task, source, nodes, start.predict, key)
-    for name, entry in nodes.items():
-        spoken_for = {predict.column, predict.split} if predict and predict.type == entry["type"] else set()
+    for name, node in nodes.items():
+        spoken_for = {predict.column, predict.split} if predict and predict.type == node["type"] else set()
         with panels[name]:
-            entry |= _columns(source.tables[name], entry, spoken_for | {entry["id"], entry["name"]}, f"{key} {name}")
+            node |= _columns(source.tables[name], node, spoken_for | {node["id"], node["name"]}, f"{key} {name}")
     with st.container(horizontal=True):
         options = list(UNKNOWN_NODES)
         unknown = st.selectbox(
