@@ -5,6 +5,7 @@ import json
 import re
 import secrets
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,16 @@ class SavedRun(NamedTuple):
     id: str
     summary: Summary
     metagraphs: list[Metagraph]
+
+
+def _version_of(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_mtime_ns, path.stat().st_ino) if path.is_file() else None
+
+
+@lru_cache(maxsize=4096)
+def _listed(folder: Path, version: object) -> SavedRun:
+    """The dashboard lists the runs at every click, so each record is parsed only when its file has changed."""
+    return SavedRun(folder.name, *storage.read_record(folder)[1:])
 
 
 class Workspace:
@@ -59,7 +70,7 @@ class Workspace:
         found = []
         for folder in self.root.glob("runs/[!.]*"):
             try:
-                found.append(SavedRun(folder.name, *storage.read_record(folder)[1:]))
+                found.append(_listed(folder, _version_of(folder / "run.json")))
             except InputError as error:
                 self.problems.append(str(error))
         chosen = (saved for saved in found if dataset in (None, saved.summary.dataset))

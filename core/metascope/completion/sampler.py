@@ -55,7 +55,7 @@ class TypeSampler(nn.Module):
 
     def draw(self, rows: np.ndarray, random: np.ndarray) -> Draw:
         shape = len(rows), self.sample_size
-        nodes, sources = np.zeros(shape, dtype=np.int32), np.full(shape, -1, dtype=np.int8)
+        nodes, sources = np.zeros(shape, dtype=np.int32), np.full(shape, -1, dtype=np.int16)
         preferences, mixture = np.zeros((*shape, len(self.names)), dtype=np.float32), np.ones(shape, dtype=np.float32)
         drawn = Draw(rows, nodes, sources, preferences, mixture)
         kernels.draw(self.tables, self.lengths, rows, self.bandit.probabilities, random, *drawn[1:])

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import torch
 from torch import nn
 
-from metascope.caching import size_of
 from metascope.completion.completer import Fill
 from metascope.completion.topology import orthonormal
 from metascope.matching.field import Field, match
@@ -56,7 +55,7 @@ class MetaGNN(Model):
         self.register_buffer("visible", evidence(task).visible if settings.label_inputs else None, persistent=False)
         self.whole_graph = len(widths) > 1
         self._inputs: dict[Convolution, torch.Tensor] = {}
-        self._fill: Fill = self._unfilled
+        self.fill: Fill = self._unfilled
 
     def _slots(self, node_type: str, below: int | None, last: bool) -> Iterator[Slot]:
         settings = self.task.settings
@@ -95,7 +94,7 @@ class MetaGNN(Model):
     @torch.no_grad()
     def prepare(self, fill: Fill) -> None:
         """Aggregate every source once. After the first time, only completed ones can have changed."""
-        self._fill, lookup = fill, self.lookup(fill, {})
+        self.fill, lookup = fill, self.lookup(fill, {})
         for convolution in (convolution for layer in self.layers for convolution in layer.values()):
             first = convolution not in self._inputs
             if first:
@@ -106,10 +105,6 @@ class MetaGNN(Model):
                 if feed.source is not None and (first or self._completed(feed, convolution)):
                     block = feed(feed.gather(lookup, convolution.node_type), self.visible)
                     self._inputs[convolution][:, columns] = block
-
-    @property
-    def nbytes(self) -> int:
-        return 2 * size_of(self._inputs)  # the sources take about as much again
 
     def _unfilled(self, values: torch.Tensor, node_type: str) -> torch.Tensor:
         return values[self.task.graph.spans[node_type]]
@@ -127,7 +122,7 @@ class MetaGNN(Model):
             if source is None:
                 return hidden[node_type]
             if (key := (id(source), node_type)) not in matrices:
-                rows = ((fill or self._fill) if source.completed else self._unfilled)(source.values, node_type)
+                rows = ((fill or self.fill) if source.completed else self._unfilled)(source.values, node_type)
                 matrices[key] = rows.to(self.classifier.weight.device)
             return matrices[key]
 

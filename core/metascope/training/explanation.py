@@ -2,17 +2,18 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 import torch
 
-from metascope.caching import cached
-from metascope.completion.completer import Sample
+from metascope.completion.completer import Completer, Sample
 from metascope.errors import InputError, unknown
 from metascope.models.base import seeded
+from metascope.models.convolution import Lookup
 from metascope.models.meta_gnn import MetaGNN, hidden_states
-from metascope.training.pipeline import make_completer, make_task
+from metascope.training.pipeline import make_task
 from metascope.training.removal import without_each
 from metascope.training.run import Run
 
@@ -32,17 +33,22 @@ class Explanation:
     neighbours: pd.DataFrame
 
 
+_latest: WeakKeyDictionary[Run, tuple[MetaGNN, Lookup]] = WeakKeyDictionary()
+"""The model of the run explained last, so that the next node is quick."""
+
+
 def explain(run: Run, node: str, *, of_class: str | None = None, top: int = 5) -> Explanation:
     """Explain the likeliest class, or another. The split is exact for the attention and activations at this node."""
     slots, row, classes = without_each(run, node), run.position(node), run.labels.classes
     if of_class is not None and of_class not in classes:
         raise unknown("class", of_class, classes)
     of_class = of_class or classes[run.arrays["logits"][row].argmax()]
-    graph = run.require_graph()
-    key = "model", graph.fingerprint, run.settings, tuple(run.metagraphs), hash(run.arrays["logits"][:1000].tobytes())
-    model = cached(key, lambda: _rebuilt(run))
-    with torch.no_grad():
-        lookup = model.lookup(None, hidden_states(model.earlier_layers()[-1]))
+    if (found := _latest.get(run)) is None:
+        _latest.clear()
+        model = _rebuilt(run)
+        with torch.no_grad():
+            found = _latest[run] = model, model.lookup(None, hidden_states(model.earlier_layers()[-1]))
+    model, lookup = found
 
     blocks, traced = [], []
     visible = None if model.visible is None else model.visible[[row]]
@@ -88,12 +94,17 @@ def _rebuilt(run: Run) -> MetaGNN:
     """The trained model on the CPU, from the graph, the stored weights and the stored samples."""
     task = make_task(run.require_graph(), run.metagraphs, run.settings)
     with seeded(0):
-        model, completer = MetaGNN(task).eval(), make_completer(task)
+        model = MetaGNN(task).eval()
+    # The stored samples are all that a sampling completer needs to fill.
+    completion = "mean" if run.settings.completion == "mean" else "none"
+    completer = Completer(task.graph, task.attributes, run.settings.model_copy(update={"completion": completion}))
     weights = {k.removeprefix("weights "): torch.tensor(v) for k, v in run.arrays.items() if k.startswith("weights ")}
     try:
         model.load_state_dict(weights)
     except RuntimeError:
         raise InputError("This run's model has another layout than this release builds. Train it again.") from None
     completer.samples = {t: Sample(*map(np.array, run.sample(t))) for t in run.summary.heuristics}
-    model.prepare(completer.fill)
+    model.fill = completer.fill
+    if len(model.layers) > 1:  # the last layer is computed for one node at a time
+        model.prepare(completer.fill)
     return model
