@@ -61,6 +61,10 @@ def test_the_record_has_the_documented_shape(graph, run):
     np.testing.assert_allclose(run.sampler.groupby(["epoch", "node_type"])["probability"].sum(), 1)
     assert list(run.attention) == ["own attributes", "completed attributes", "wider graph", "author", "shelf", "cites"]
     np.testing.assert_allclose(run.attention.sum(axis=1), 1, atol=1e-5)
+    at_best = run.attention_history.loc[run.summary.best_epoch]
+    pd.testing.assert_series_equal(
+        at_best, run.attention.iloc[run.split.validation].mean(), check_names=False, check_dtype=False, atol=1e-4
+    )
     has_text = graph.nodes["book"].attributes.present
     assert (
         not run.attention["own attributes"][~has_text].any()

@@ -52,6 +52,9 @@ class Model(nn.Module):
     whole_graph = True
     """Whether a forward pass costs the same for any number of rows, so that batches would only add work."""
 
+    slot_names: list[str]
+    """The columns of the attention, in a model that has any."""
+
     def prepare(self, fill: Fill) -> None:
         """Take in newly completed attributes, and keep whatever need not be computed again until the next call."""
 

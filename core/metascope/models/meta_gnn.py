@@ -50,6 +50,7 @@ class MetaGNN(Model):
             needed = list(dict.fromkeys([*needed, *read]))
         self.convolutions = nn.ModuleList(convolution for layer in self.layers for convolution in layer.values())
         self.last = self.layers[-1][node_type]
+        self.slot_names = [slot.name for slot in self.last.slots]
         self.dropout = Dropout(0 if settings.slots else settings.dropout)
         self.classifier = nn.Linear(widths[-1], len(task.labels.classes))
         self.register_buffer("visible", evidence(task).visible if settings.label_inputs else None, persistent=False)

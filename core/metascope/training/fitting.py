@@ -12,6 +12,7 @@ import torch
 from metascope.completion.completer import Completer, Sample
 from metascope.errors import Cancelled, InputError
 from metascope.models.base import Model, Output, Task
+from metascope.models.slots import completed_apart
 from metascope.training import metrics
 from metascope.training.objective import FIRST_GUESS, Objective
 from metascope.training.progress import Progress
@@ -139,7 +140,10 @@ class Trainer:
         threshold = metrics.best_threshold(truth, chances) if labels.multilabel and np.isfinite(loss) else None
         scores = metrics.f1_scores(truth, metrics.decide(chances, threshold))
         if output.attention is not None:
-            progress.attention_rows.append(output.attention.mean(dim=0).cpu().numpy())
+            own = self.task.attributes.present[self.task.targets] | (self.settings.completion == "none")
+            found = self.model.slot_names, output.attention.cpu().numpy(), own, self.validation
+            progress.slots, attention = completed_apart(*found)
+            progress.attention_rows.append(attention.mean(axis=0))
         progress.epoch_rows.append((epoch, train_loss, loss, scores["micro_f1"], scores["macro_f1"]))
         return loss
 

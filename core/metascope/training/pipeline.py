@@ -57,7 +57,6 @@ def train(
     model = make_model(task).to(device)
     report("Preparing the sampler")
     completer = make_completer(task).to(device)
-    progress.slots = [slot.name for slot in model.last.slots] if isinstance(model, MetaGNN) else []
     report("Training")
     trainer = Trainer(task, model, completer, device)
     return record(trainer, trainer.fit(progress, report), start)

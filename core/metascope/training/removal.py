@@ -13,8 +13,8 @@ def effects_of_removal(run: Run) -> pd.DataFrame:
     slots, rows = _slots(run), np.arange(len(run.ids))
     chances = run.probabilities.to_numpy()
     best = chances.argmax(axis=1)
-    falls = {name: chances[rows, best] - _without(run, rows, slot)[rows, best] for slot, name in enumerate(slots)}
-    return run.with_completed_apart(pd.DataFrame(falls, run.ids), run.labels.node_type)
+    falls = [chances[rows, best] - _without(run, rows, slot)[rows, best] for slot in range(len(slots))]
+    return run.by_slot(run.summary.layers[-1], np.column_stack(falls))
 
 
 def without_each(run: Run, node: str) -> pd.DataFrame:

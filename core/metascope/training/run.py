@@ -11,7 +11,7 @@ from metascope.errors import InputError
 from metascope.graph.graph import Graph, Nodes, locate
 from metascope.graph.labels import Labels, Split
 from metascope.metagraphs.metagraph import Metagraph
-from metascope.models.slots import COMPLETED, OWN
+from metascope.models.slots import completed_apart
 from metascope.settings import Settings
 from metascope.training import metrics
 
@@ -130,23 +130,20 @@ class Run:
         return self.layer_attention(self.summary.layers[-1]) if self.summary.layers else pd.DataFrame(index=self.ids)
 
     def layer_attention(self, layer: Layer) -> pd.DataFrame:
-        values = self.arrays[layer.key].copy()
-        frame = pd.DataFrame(values, self.nodes[layer.node_type].ids.rename("id"), layer.slots)
-        return self.with_completed_apart(frame, layer.node_type)
+        return self.by_slot(layer, self.arrays[layer.key])
 
-    def with_completed_apart(self, frame: pd.DataFrame, node_type: str) -> pd.DataFrame:
-        """One unit reads own and completed attributes alike, but only own ones hold nothing from the graph."""
-        present = self.present(node_type)
-        if OWN in frame and not present.all() and self.settings.completion != "none":
-            frame.insert(1, COMPLETED, frame[OWN].mask(present, 0))
-            frame[OWN] = frame[OWN].where(present, 0)
-            return frame if present.any() else frame.drop(columns=OWN)
-        return frame
+    def by_slot(self, layer: Layer, values: np.ndarray) -> pd.DataFrame:
+        """A value for each of a layer's nodes and slots, under the names that users see."""
+        slots, values = completed_apart(layer.slots, values, self._not_completed(layer.node_type))
+        return pd.DataFrame(values, self.nodes[layer.node_type].ids.rename("id"), slots)
 
     def slots_of(self, row: int) -> list[str]:
         """The last layer's slots, as they are named for the target node at this position."""
-        completed = not self.present(self.labels.node_type)[row] and self.settings.completion != "none"
-        return [COMPLETED if slot == OWN and completed else slot for slot in self.summary.layers[-1].slots]
+        slots = self.summary.layers[-1].slots
+        return completed_apart(slots, np.zeros((1, len(slots))), self._not_completed(self.labels.node_type)[[row]])[0]
+
+    def _not_completed(self, node_type: str) -> np.ndarray:
+        return self.present(node_type) | (self.settings.completion == "none")
 
     def present(self, node_type: str) -> np.ndarray:
         """Which nodes of a type had attributes of their own in this run."""

@@ -1,5 +1,6 @@
 """Many runs at once, on local cores or a Dask cluster, each reduced to its figures."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
@@ -60,6 +61,9 @@ class Workers:
             yield from (_outcome(trial, self.stop) for trial in trials)
             return
         with ExitStack() as stack:
+            # joblib renews a worker whose cache has grown, which is harmless, and warns of a leak.
+            stack.enter_context(warnings.catch_warnings())
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
             if self.cluster:
                 stack.enter_context(_client(self.cluster))
                 stack.enter_context(joblib.parallel_config(backend="dask"))
