@@ -27,7 +27,7 @@ with tempfile.TemporaryDirectory() as home, dashboard(Path(home)) as server, chr
     tab.go("Attention")
     shoot("attention", 730)
     tab.press("One node", "tab")
-    tab.type("Find a verb", "waltz")
+    tab.type("Search verb nodes", "waltz")
     shoot("node", 1650)
     tab.go("Sampler")
     shoot("sampler", 960)

@@ -47,7 +47,7 @@ def test_from_the_first_page_to_attention_and_sampler(open_tab):
     tab.go("Attention")
     expect(page.locator(".js-plotly-plot")).to_have_count(4)
     tab.press("One node", "tab")
-    tab.type("Find a verb", "waltz")
+    tab.type("Search verb nodes", "waltz")
     expect(page.get_by_role("heading", name="waltz")).to_be_visible()
     node = re.search(r"node=(\d+)", page.url)[1]
     widths = page.locator(".js-plotly-plot").first.evaluate("plot => Array.from(plot._fullData[0].x)")

@@ -30,4 +30,4 @@ def test_validation_and_test_labels_play_no_part():
 
 def test_the_default_metagraphs_are_frequent_two_step_paths():
     names = [metagraph.name for metagraph in ms.default_metagraphs(ms.load("wordnet-verbs"))]
-    assert names == ["verb→verb→verb", "verb→verb←verb", "verb–word–verb", "verb–noun–verb", "verb–frame–verb"]
+    assert names == ["verb → verb → verb", "verb → verb ← verb", "verb–word–verb", "verb–noun–verb", "verb–frame–verb"]

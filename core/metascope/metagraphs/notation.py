@@ -131,7 +131,7 @@ def summarise(parts: Parts, schema: Schema) -> str:
         ends = types[link.source], types[link.target]
         if len(schema.between(*ends)) > 1:
             return f" {_arrow(link, end, link.relation, '←', '→')} "
-        return "–" if ends[0] != ends[1] else _arrow(link, end, "", "←", "→") or "↔"
+        return "–" if ends[0] != ends[1] else _arrow(link, end, "", " ← ", " → ") or " ↔ "
 
     return ", ".join(node(start) + "".join(step(*s) + node(s[1]) for s in steps) for start, steps in paths)
 

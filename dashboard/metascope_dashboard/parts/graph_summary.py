@@ -1,7 +1,5 @@
 """A graph at a glance: its schema, its types and its classes."""
 
-import networkx as nx
-import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -9,6 +7,7 @@ import metascope as ms
 from metascope_dashboard import canvas, palette
 from metascope_dashboard.figures import data as figures
 from metascope_dashboard.parts.charts import chart
+from metascope_dashboard.schema_layout import layout
 from metascope_dashboard.text import plain
 
 
@@ -45,19 +44,7 @@ def _types(graph: ms.Graph) -> pd.DataFrame:
 
 
 def _schema(graph: ms.Graph) -> None:
-    """The best-connected type in the middle, the others on an ellipse around it."""
-    types = nx.Graph([relation[::2] for relation in graph.edges if relation.source != relation.target])
-    types.add_nodes_from(graph.nodes)
-    order = list(nx.dfs_preorder_nodes(types, max(types, key=types.degree)))
-    order += [node_type for node_type in graph.nodes if node_type not in order]
-    around = len(order) - 1
-    # Never straight below the middle, where its caption is.
-    few = {1: [0], 2: [0, 180], 3: [-45, 35, 180]}
-    angles = np.radians(few.get(around, np.linspace(112, 428, around + 2)[1:-1]))
-    places = [
-        (0.3 if around == 1 else 0.5, 0.45),
-        *zip(0.5 + 0.41 * np.cos(angles), 0.45 + 0.4 * np.sin(angles), strict=True),
-    ]
+    places, height = layout(graph.schema)
     labelled = graph.labels and graph.labels.node_type
     nodes = [
         {
@@ -70,9 +57,7 @@ def _schema(graph: ms.Graph) -> None:
             "hollow": not graph.nodes[t].columns,
         }
         | {"detail": f"{len(graph.nodes[t]):,}" + (" · labelled" if t == labelled else "")}
-        for t, (x, y) in zip(order, places, strict=True)
+        for t, (x, y) in zip(graph.nodes, places, strict=True)
     ]
     links = [r._asdict() | {"directed": True, "label": f"{r.name} {matrix.nnz:,}"} for r, matrix in graph.edges.items()]
-    canvas.picture(
-        nodes, links, graph.schema.node_types, "schema", height=170 if around < 3 else 220 + 20 * min(around, 15)
-    )
+    canvas.picture(nodes, links, graph.schema.node_types, "schema", height=height)

@@ -12,7 +12,9 @@ MOST_MATCHES = 60
 def find_node(names: pd.Series, what: str, key: str, current: str | None) -> str | None:
     """``names`` is indexed by id. Returns the id of the node that is picked."""
     left, right = st.columns([2, 3])
-    query = left.text_input(f"Find a {plain(what)}", key=f"{key} query", placeholder="Part of a name, or an id").strip()
+    query = left.text_input(
+        f"Search {plain(what)} nodes", key=f"{key} query", placeholder="Part of a name, or an id"
+    ).strip()
     searched = st.session_state.get(f"{key} searched", "") != query
     st.session_state[f"{key} searched"] = query
     matches = names
