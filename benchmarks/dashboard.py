@@ -21,7 +21,8 @@ STOPWATCH = """(condition) => {
   const all = (selector) => roots().flatMap((root) => [...root.querySelectorAll(selector)]);
   const text = (selector) => all(selector).map((element) => element.textContent).join();
   const holds = new Function("all", "text", "return " + condition);
-  window.measured = new Promise((done) => {
+  window.measured = new Promise((done, fail) => {
+    setTimeout(() => fail(new Error("never true: " + condition)), 15000);
     const listening = new AbortController();
     const begin = () => {
       listening.abort();

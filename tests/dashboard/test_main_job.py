@@ -57,6 +57,14 @@ def test_from_the_first_page_to_attention_and_sampler(open_tab):
     other.locator(".body").click()
     expect(page.get_by_role("heading", name=name, exact=True)).to_be_visible()
 
+    tab.type("Search verb nodes", "jog")
+    for place in (1, 2, 3):
+        page.get_by_role("combobox", name="found").click()
+        node = page.get_by_role("option").nth(place).inner_text().split(" · ")[1]
+        page.get_by_role("option").nth(place).click()
+        expect(page).to_have_url(re.compile(f"node={node}$"))
+        tab.settle()
+
     tab.go("Sampler")
     expect(page.locator(".legend").first).to_contain_text("uniform (control)")
     control = run.sampler.query("node_type == 'noun' and heuristic == 'uniform (control)'")["probability"].tolist()

@@ -76,7 +76,7 @@ def _curves(
 
 def _one_node(run: ms.Run, node_type: str) -> None:
     st.subheader("One completed node", anchor=False)
-    node = find_node(ms.completed_nodes(run, node_type), node_type, f"completed {node_type}", None)
+    node = find_node(ms.completed_nodes(run, node_type), node_type, f"completed {node_type}")
     if node is None:
         return
     share = st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1, step=0.01)

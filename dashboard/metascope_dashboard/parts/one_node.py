@@ -21,10 +21,9 @@ INSTANCES = 6
 
 
 def show(run: ms.Run, colours: dict[str, str]) -> None:
-    node = find_node(run.predictions["name"], run.labels.node_type, "node", state.chosen("node"))
+    node = find_node(run.predictions["name"], run.labels.node_type, "node")
     if node is None:
         return
-    state.choose(node=node)
     row = run.position(node)
     _headline(run, row)
     if not run.summary.layers:
