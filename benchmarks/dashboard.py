@@ -6,12 +6,11 @@ python benchmarks/dashboard.py [DATASET]
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
-import psutil
-from driver import Server, Tab, chromium, dashboard
+from driver import Tab, chromium, dashboard
 from reporting import heading, row
 
 # Starts its clock when the mouse is next released, and stops it on the frame in which the condition holds.
@@ -72,19 +71,6 @@ def edits(tab: Tab, count: int) -> list[float]:
     return times
 
 
-def memory_rounds(tab: Tab, server: Server) -> Iterator[str]:
-    for number in range(4):
-        for seed in range(5):
-            tab.type("Seed", str(1 + 5 * number + seed))
-            tab.train()
-        tab.go("Design")
-        tab.page.locator(".face").nth(number).click()
-        tab.settle()
-        edits(tab, 24)
-        tab.go("Train")
-        yield f"{psutil.Process(server.process.pid).memory_info().rss / 1e6:,.0f}"
-
-
 def report(what: str, times: list[float]) -> None:
     row(what, f"{median(times):,.0f}", f"{max(times):,.0f}", len(times))
 
@@ -119,7 +105,7 @@ if __name__ == "__main__":
             tab.go("Design")
             report("An edit shows its roles and count", edits(tab, 24))
             tab.go("Train")
-            tab.page.get_by_text("Advanced settings").click()
+            tab.page.get_by_text("Advanced settings", exact=True).click()
             for setting in ("Epochs", "Patience"):
                 tab.type(setting, "10000")
             tab.press("Train")
@@ -127,9 +113,3 @@ if __name__ == "__main__":
             tab.page.locator(".face").nth(2).click()
             tab.settle()
             report("The same while training", edits(tab, 24))
-            tab.go("Train")
-            tab.press("Stop")
-            tab.page.get_by_role("heading", name="Result:").wait_for()
-            tab.page.get_by_text("Advanced settings").click()
-            tab.press("Reset settings")
-            print("\nServer memory in MB, after each round of 24 edits and 5 runs:", *memory_rounds(tab, server))

@@ -7,10 +7,10 @@ from toys import library
 
 def start_long_run(tab):
     tab.go("Train")
-    tab.page.get_by_text("Advanced settings").click()
+    tab.page.get_by_text("Advanced settings", exact=True).click()
     for setting in ("Epochs", "Patience"):
         tab.type(setting, "10000")
-    tab.page.get_by_text("Advanced settings").click()
+    tab.page.get_by_text("Advanced settings", exact=True).click()
     tab.press("Train")
     expect(tab.page.get_by_text("of at most 10000").first).to_be_visible()
 
@@ -41,7 +41,7 @@ def test_two_tabs_a_change_of_dataset_and_stop(open_tab):
 def test_a_failed_run_says_why_and_saves_nothing(open_tab):
     ms.add_to_workspace(library(), "failing")
     tab = open_tab("train?dataset=failing", height=1500)
-    tab.page.get_by_text("Advanced settings").click()
+    tab.page.get_by_text("Advanced settings", exact=True).click()
     tab.type("Dropout", "7")
     expect(tab.page.get_by_text("should be less than 1")).to_be_visible()
     tab.type("Train size", "0.99")
