@@ -47,7 +47,7 @@ _PAPER = {
 }
 _NETWORK = {"hidden": (64, 64), "epochs": 120, "weight_decay": 5e-4, "completion": "none", "dimensions": 0}
 _SHALLOW = _NETWORK | {"hidden": (64,), "learning_rate": 0.01}
-# Chosen on validation nodes by benchmarks/tune_baselines.py, one setting for all graphs.
+# One setting for all graphs. docs/results.md says which were searched by benchmarks/tune_baselines.py.
 _BASELINES: dict[str, dict[str, Any]] = {
     "attributes": _SHALLOW,
     "gcn": _NETWORK | {"learning_rate": 0.025},
