@@ -31,8 +31,8 @@ def test_the_paper_preset_is_equations_2_and_3_computed_densely():
     graph = library(30)
     two_authors = ms.Metagraph.parse("(b:book)--(a:author), (b)--(c:author)", graph.schema)
     metagraphs = [paths(graph)[0], two_authors, ms.Metagraph.parse(AUTHORS_BOOKS, graph.schema)]
-    task, model, completer = prepared(graph, metagraphs, preset="paper", train_size=0.5)
-    hidden = {t: completer.fill(task.attributes.dense, t) * INPUT_SIZE for t in graph.nodes}
+    _, model, completer = prepared(graph, metagraphs, preset="paper", train_size=0.5)
+    hidden = {t: completer.fill(model.sources.own[0].values, t) * INPUT_SIZE for t in graph.nodes}
     for layer in model.layers:
         below, hidden = hidden, {}
         for node_type, convolution in layer.items():

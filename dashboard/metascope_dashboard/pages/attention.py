@@ -26,10 +26,9 @@ def show() -> None:
             "train", "This run is a baseline, which has no attention over metagraphs.", "Train Meta-GNN"
         )
         del views["Overview"], views["Worth"]
-    start = "One node" if state.chosen("node") else None
-    for tab, view in zip(
-        st.tabs(list(views), key="view", default=start, on_change="rerun"), views.values(), strict=True
-    ):
+    if state.chosen("node") and not state.chosen("view"):  # a link to a node
+        state.choose(view="One node")
+    for tab, view in zip(st.tabs(list(views), key="view", on_change="rerun"), views.values(), strict=True):
         if tab.open:
             with tab:
                 view(run, colours)
