@@ -97,7 +97,7 @@ if __name__ == "__main__":
             tab.press("One node", "tab")
             times = []
             for place in range(1, 11):
-                tab.page.get_by_role("combobox", name="found").click()
+                tab.open_list("found")
                 name = tab.page.locator("h3").first.inner_text()
                 option = tab.page.get_by_role("option").filter(has_not_text=name).nth(place % 4)
                 times.append(measure(tab, option.click, f"all('h3')[0].textContent != {name!r}"))

@@ -106,6 +106,15 @@ class Tab:
         if self.page.get_by_role("listbox").count():  # a multiple choice stays open
             self.page.keyboard.press("Escape")
 
+    def open_list(self, label: str) -> None:
+        """A list closes when the page scrolls, as it may just after the click that opened it."""
+        for _ in range(10):
+            self.page.get_by_role("combobox", name=label).click()
+            self.page.wait_for_timeout(400)
+            if self.page.get_by_role("option").count():
+                return
+        raise TimeoutError(f"The list {label!r} does not stay open.")
+
     def train(self) -> None:
         self.go("Train")
         result = self.page.get_by_role("heading", name="Result:")

@@ -59,7 +59,7 @@ def test_from_the_first_page_to_attention_and_sampler(open_tab):
 
     tab.type("Search verb nodes", "jog")
     for place in (1, 2, 3):
-        page.get_by_role("combobox", name="found").click()
+        tab.open_list("found")
         node = page.get_by_role("option").nth(place).inner_text().split(" · ")[1]
         page.get_by_role("option").nth(place).click()
         expect(page).to_have_url(re.compile(f"node={node}$"))
