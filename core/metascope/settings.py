@@ -25,6 +25,7 @@ Heuristic = Literal["hops", "pagerank", "embedding", "metagraphs", "uniform"]
 MODELS: tuple[str, ...] = get_args(ModelName)
 COMPLETIONS: tuple[str, ...] = get_args(CompletionName)
 HEURISTICS: tuple[str, ...] = get_args(Heuristic)
+SAMPLER_SETTINGS = ("completion", "p_min", "period", "sample_size", "gamma", "hide_attributes", "sampler", "heuristics")
 
 _PAPER = {
     "self_training": 0.0,

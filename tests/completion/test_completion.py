@@ -11,6 +11,7 @@ from metascope.completion.completer import Completer
 from metascope.completion.heuristics import candidate_tables, useful_hops
 from metascope.completion.reduction import joint_attributes
 from metascope.completion.sampler import TypeSampler
+from metascope.training.pipeline import make_completion, make_task
 from toys import library, paths
 
 
@@ -89,12 +90,9 @@ def test_draws_follow_equation_6_renormalised_where_a_heuristic_is_empty():
 def test_filling_touches_only_missing_rows_and_mixes_only_attributed_ones(completion):
     graph = library(missing=0.3)
     attributes = joint_attributes(graph, 8)
-    completer = Completer(graph, attributes, ms.Settings(completion=completion))
-    completer.resample()
+    fill = make_completion(make_task(graph, None, ms.Settings(completion=completion, dimensions=8))).filling
     present = attributes.present
-    mixing = torch.cat(
-        [completer.fill(torch.diag(torch.tensor(present * 1.0).float()), t) for t in graph.nodes]
-    ).numpy()
+    mixing = torch.cat([fill(torch.diag(torch.tensor(present * 1.0).float()), t) for t in graph.nodes]).numpy()
     np.testing.assert_array_equal(mixing[present], np.eye(graph.size)[present])
     neighbours = dense_adjacency(graph)[~present] * present
     if completion == "mean":
@@ -112,7 +110,7 @@ def test_the_prediction_loss_reaches_the_attention_and_the_completion_loss_falls
     attributes = joint_attributes(graph, 8)
     completer = Completer(graph, attributes, ms.Settings())
     completer.resample()
-    completer.fill(attributes.dense, "author", live=True).square().sum().backward()
+    completer.live_fill()(attributes.dense, "author").square().sum().backward()
     assert completer.samplers["author"].proximity.grad.any()
     optimiser, losses = torch.optim.Adam(completer.parameters(), 0.1), []
     for _ in range(60):

@@ -7,7 +7,7 @@ import torch
 import metascope as ms
 from metascope.models.convolution import INPUT_SIZE
 from metascope.settings import COMPLETIONS, MODELS
-from metascope.training.pipeline import make_completer, make_model, make_task
+from metascope.training.pipeline import make_completion, make_model, make_task
 from oracles import brute_matrices
 from toys import library, paths, relabelled
 
@@ -17,22 +17,22 @@ AUTHORS_BOOKS = "(a:author)--(b:book)"
 def prepared(graph, metagraphs, weights=None, **changes):
     torch.manual_seed(0)
     task = make_task(graph, metagraphs, ms.Settings(**changes))
-    model, completer = make_model(task).eval(), make_completer(task)
+    model, completion = make_model(task).eval(), make_completion(task)
     for parameter in model.parameters():
         torch.nn.init.normal_(parameter, std=0.3)
     if weights:
         model.load_state_dict(weights)
-    completer.resample()
-    model.prepare(completer.fill)
-    return task, model, completer
+    completion.renewed(0)
+    model.prepare(completion.filling)
+    return task, model, completion
 
 
 def test_the_paper_preset_is_equations_2_and_3_computed_densely():
     graph = library(30)
     two_authors = ms.Metagraph.parse("(b:book)--(a:author), (b)--(c:author)", graph.schema)
     metagraphs = [paths(graph)[0], two_authors, ms.Metagraph.parse(AUTHORS_BOOKS, graph.schema)]
-    _, model, completer = prepared(graph, metagraphs, preset="paper", train_size=0.5)
-    hidden = {t: completer.fill(model.sources.own[0].values, t) * INPUT_SIZE for t in graph.nodes}
+    _, model, completion = prepared(graph, metagraphs, preset="paper", train_size=0.5)
+    hidden = {t: completion.filling(model.sources.own[0].values, t) * INPUT_SIZE for t in graph.nodes}
     for layer in model.layers:
         below, hidden = hidden, {}
         for node_type, convolution in layer.items():
@@ -71,10 +71,10 @@ def test_no_label_reaches_its_own_node_at_any_depth(changes):
     )
     task, model, _ = prepared(graph, metagraphs, train_size=0.4, **changes)
     everyone = torch.arange(240)
-    before = model(everyone)
+    before = model(everyone, embed=True)
     for node in task.split.train[:4]:
         after = prepared(relabelled(graph, [node]), metagraphs, model.state_dict(), train_size=0.4, **changes)[1](
-            everyone
+            everyone, embed=True
         )
         assert torch.equal(after.logits[node], before.logits[node])
         assert torch.equal(after.embedding[node], before.embedding[node])

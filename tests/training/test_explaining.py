@@ -51,7 +51,7 @@ def test_a_neighbours_contribution_is_what_its_fading_would_take_away():
 def test_removal_is_the_model_with_that_slot_switched_off(run):
     model = explanation._rebuilt(run)
     slot = [slot.name for slot in model.last.slots].index("author")
-    model.last.available[:, slot] = False
+    model.last.available[slot] = False
     model.prepare(model.fill)
     logits = model(torch.arange(240)).logits.detach().numpy()
     chances = metrics.probabilities(logits / run.summary.temperature, run.labels.multilabel)

@@ -67,9 +67,8 @@ class TypeSampler(nn.Module):
         That bias is a learned weighting of how close the pair is by each heuristic, among
         them the powers of the normalised adjacency.
         """
-        centres, nodes, preferences, sources = (
-            torch.from_numpy(array).to(embedding.device)
-            for array in (self.centres[drawn.rows], drawn.nodes, drawn.preferences, drawn.sources)
+        centres, nodes, preferences, sources = map(
+            torch.from_numpy, (self.centres[drawn.rows], drawn.nodes, drawn.preferences, drawn.sources)
         )
         queries = embedding[centres] @ self.query * QUERY_SCALE
         keys = embedding.index_select(0, nodes.ravel()).view(*nodes.shape, -1)

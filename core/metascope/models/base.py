@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from metascope.completion.completer import Fill
+from metascope.completion.filling import Fill, Filling
 from metascope.completion.reduction import JointAttributes
 from metascope.errors import StopSignal
 from metascope.graph.graph import Graph
@@ -33,6 +33,11 @@ class Task:
         return self.graph.require_labels()
 
     @property
+    def key(self) -> tuple:
+        """Stands for the graph, its attributes and the training nodes in the cache."""
+        return self.attributes.key, hash(self.split.train.tobytes())
+
+    @property
     def targets(self) -> slice:
         """Where the labelled type lies among all nodes."""
         return self.graph.spans[self.labels.node_type]
@@ -42,7 +47,7 @@ class Output(NamedTuple):
     """A row per node asked for. Only a model with attention gives the last three, each with a column per slot."""
 
     logits: torch.Tensor
-    embedding: torch.Tensor
+    embedding: torch.Tensor | None = None
     attention: torch.Tensor | None = None
     slot_logits: torch.Tensor | None = None
     available: torch.Tensor | None = None
@@ -55,11 +60,14 @@ class Model(nn.Module):
     slot_names: list[str]
     """The columns of the attention, in a model that has any."""
 
-    def prepare(self, fill: Fill) -> None:
+    def prepare(self, fill: Filling) -> None:
         """Take in newly completed attributes, and keep whatever need not be computed again until the next call."""
 
-    def forward(self, rows: torch.Tensor, fill: Fill | None = None) -> Output:
-        """Given ``fill``, complete the attributes within this pass, so that gradients flow through it."""
+    def forward(self, rows: torch.Tensor, fill: Fill | None = None, embed: bool = False) -> Output:
+        """Given ``fill``, complete the attributes within this pass, so that gradients flow through it.
+
+        Without ``embed``, the embedding may be left out.
+        """
         raise NotImplementedError
 
 
@@ -94,7 +102,7 @@ class Dropout(nn.Module):
             return values
         if len(self._pool) < values.numel() + self.SPARE:
             # A prime length, so that the repeats do not line up with the rows.
-            pattern = torch.from_numpy(self._rng.random(262_139) >= self.share).to(values.device) / (1 - self.share)
+            pattern = torch.from_numpy(self._rng.random(262_139) >= self.share).to(values) / (1 - self.share)
             self._pool = pattern.repeat(2 + (values.numel() + self.SPARE) // len(pattern))
         start = self._rng.integers(len(self._pool) - values.numel())
         return values * self._pool[start : start + values.numel()].view(values.shape)

@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from metascope.completion.completer import Fill
+from metascope.completion.filling import Fill
 from metascope.completion.topology import embedding
 from metascope.errors import InputError
 from metascope.graph.folds import label_code
@@ -82,7 +82,7 @@ class Network(Model):
     def embed(self, encoded: dict[str, torch.Tensor]) -> torch.Tensor:
         raise NotImplementedError
 
-    def forward(self, rows: torch.Tensor, fill: Fill | None = None) -> Output:
+    def forward(self, rows: torch.Tensor, fill: Fill | None = None, embed: bool = False) -> Output:
         hidden = self.embed(self.encoder(fill))[rows]
         return Output(self.classifier(self.dropout(hidden)), hidden)
 
@@ -124,6 +124,6 @@ class LabelPropagation(Model):
         self.weights = nn.Parameter(torch.ones(len(spread)))
         self.bias = nn.Parameter(torch.zeros(len(task.labels.classes)))
 
-    def forward(self, rows: torch.Tensor, fill: Fill | None = None) -> Output:
+    def forward(self, rows: torch.Tensor, fill: Fill | None = None, embed: bool = False) -> Output:
         logits = self.spread[rows] @ self.weights + self.bias
         return Output(logits, logits)

@@ -1,10 +1,12 @@
 """One Meta-GNN layer for one node type: metagraph convolution (Eq. 2) fused by attention (Eq. 3)."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, Self, cast
 
+import numpy as np
 import torch
 from torch import nn
+from torch.nn import functional
 
 from metascope.matching.aggregation import aggregate
 from metascope.matching.field import Field
@@ -42,6 +44,13 @@ class Feed(nn.Module):
         self.register_buffer("centre", torch.zeros(self.width))
         self.register_buffer("floor", torch.zeros(()))
         self.register_buffer("gain", torch.zeros(()))
+
+    @property
+    def key(self) -> tuple:
+        """What the block depends on besides the task and the completion."""
+        assert self.source is not None
+        pattern = self.field and (self.field.metagraph.shape, self.field.metagraph.induced, self.field.exact_roles)
+        return self.source.name, self.source.gain, self.evened, pattern, tuple(self.roles)
 
     def types_read(self, node_type: str) -> list[str]:
         return [node_type] if self.field is None else [self.field.metagraph.role_types[role] for role in self.roles]
@@ -100,10 +109,14 @@ class Slot(NamedTuple):
 
 
 class Fused(NamedTuple):
-    hidden: torch.Tensor  # nodes x width
     attention: torch.Tensor  # nodes x slots
     units: torch.Tensor  # slots x nodes x width
     available: torch.Tensor  # nodes x slots
+    readings: torch.Tensor  # outputs x slots x nodes: each unit's, by the ``readout`` given
+
+    @property
+    def hidden(self) -> torch.Tensor:
+        return (self.attention.T[..., None] * self.units).sum(dim=0)
 
 
 class Convolution(nn.Module):
@@ -121,8 +134,13 @@ class Convolution(nn.Module):
         self.query = nn.Parameter(torch.zeros(1, width))
         self.bias = nn.Parameter(torch.zeros(len(slots)))
         self.dropout, self._rng = Dropout(settings.dropout), own_generator()
-        available = torch.stack([slot.available for slot in slots], dim=1)
-        self.register_buffer("available", available | ~available.any(dim=1, keepdim=True), persistent=False)
+        available = torch.stack([slot.available for slot in slots])
+        self.register_buffer("available", available | ~available.any(dim=0), persistent=False)
+
+    def train(self, mode: bool = True) -> Self:
+        """Visiting every feed and unit, which behave the same in both modes, would take a tenth of an epoch."""
+        self.training = self.dropout.training = mode
+        return self
 
     def columns(self) -> Iterator[tuple[Feed, slice]]:
         """Each feed, and where its block lies in a row of inputs."""
@@ -130,18 +148,27 @@ class Convolution(nn.Module):
         for feed in (feed for slot in self.slots for feed in slot.feeds):
             yield feed, slice(start, start := start + feed.width)
 
-    def forward(self, inputs: torch.Tensor, rows: torch.Tensor | slice) -> Fused:
-        parts = self.dropout(inputs).split(self.widths, dim=1)
-        units = torch.stack([unit(part) for unit, part in zip(self.units, parts, strict=True)]).relu_()
+    def forward(self, inputs: torch.Tensor, rows: torch.Tensor | slice, readout: torch.Tensor | None = None) -> Fused:
+        """The units are computed in the precision of the inputs. ``readout`` shares the query's pass over them."""
+        parts, dtype = self.dropout(inputs).split(self.widths, dim=1), inputs.dtype
+        pairs = zip(parts, cast(Iterable[nn.Linear], self.units), strict=True)
+        units = torch.stack(
+            [functional.linear(part, u.weight.to(dtype), u.bias.to(dtype)) for part, u in pairs]
+        ).relu_()
+        units = units if self.training else units.float()
+        readers = self.query if readout is None else torch.cat([self.query, readout])
+        # With the nodes on the last axis, sums over the few slots and classes are several times faster.
+        read = (readers.to(units.dtype) @ units.flatten(end_dim=1).T).float().view(-1, *units.shape[:2])
+        agreement, readings = read.split([1, len(read) - 1])
         if not self.settings.attention:
-            scores = self.bias.expand(len(inputs), -1)
+            scores = self.bias[:, None].expand(-1, len(inputs))
         elif self.settings.slots:  # the paper's division by sqrt(|z|) leaves attention much the same for all nodes
-            scores = (units @ self.query[0]).T + self.bias * BIAS_GAIN
+            scores = agreement[0].add(self.bias[:, None], alpha=BIAS_GAIN)
         else:
-            scores = (units @ self.query[0]).T / self.query.shape[1] ** 0.5
-        available = self.available[rows]
+            scores = agreement[0] / self.query.shape[1] ** 0.5
+        available = self.available[:, rows]
         penalty = ~available * 1e9
         if self.training and self.settings.slots:
-            penalty += torch.from_numpy(self._rng.random(available.shape) < self.SLOT_DROPOUT).to(inputs.device) * 100
-        attention = (scores - penalty).softmax(dim=1)
-        return Fused((attention.T[..., None] * units).sum(dim=0), attention, units, available)
+            left_out = self._rng.random(available.shape, dtype=np.float32) < self.SLOT_DROPOUT
+            penalty.add_(torch.from_numpy(left_out).to(inputs.device), alpha=100)
+        return Fused((scores - penalty).softmax(dim=0).T, units, available.T, readings)

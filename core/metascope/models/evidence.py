@@ -46,8 +46,7 @@ _in_use: WeakKeyDictionary[Task, Evidence] = WeakKeyDictionary()
 def evidence(task: Task) -> Evidence:
     """Kept for as long as the task, even where it is too large for the cache."""
     if task not in _in_use:
-        key = "evidence", task.attributes.key, hash(task.split.train.tobytes())
-        _in_use[task] = cached(key, lambda: _gather(task))
+        _in_use[task] = cached(("evidence", task.key), lambda: _gather(task))
     return _in_use[task]
 
 

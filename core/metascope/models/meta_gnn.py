@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import torch
 from torch import nn
 
-from metascope.completion.completer import Fill
+from metascope.caching import cached
+from metascope.completion.filling import Fill, Filling
 from metascope.completion.topology import orthonormal
 from metascope.matching.field import Field, match
 from metascope.models.base import Dropout, Model, Output, Task
@@ -16,8 +17,8 @@ from metascope.models.sources import Source, sources
 
 FEW = 0.03
 """A smaller share of completed nodes in a type gets no weights of its own, and no gradient from the predictions."""
-MOST_FULL_PRECISION = 100_000_000
-"""Prepared inputs with more numbers than this are kept in half precision."""
+SMALL, LARGE = 2_000_000, 100_000_000
+"""Counts of prepared inputs. Small ones gain nothing from 16 bits; large ones always take them, and are not cached."""
 
 
 class MetaGNN(Model):
@@ -56,7 +57,8 @@ class MetaGNN(Model):
         self.register_buffer("visible", evidence(task).visible if settings.label_inputs else None, persistent=False)
         self.whole_graph = len(widths) > 1
         self._inputs: dict[Convolution, torch.Tensor] = {}
-        self.fill: Fill = self._unfilled
+        self.fill = self._unfilled = Filling(task.graph.spans)
+        self._fill_keys: tuple = ()
 
     def _slots(self, node_type: str, below: int | None, last: bool) -> Iterator[Slot]:
         settings = self.task.settings
@@ -93,22 +95,35 @@ class MetaGNN(Model):
                 yield Slot(field.metagraph.name, itself() + through, everywhere)
 
     @torch.no_grad()
-    def prepare(self, fill: Fill) -> None:
+    def prepare(self, fill: Filling) -> None:
         """Aggregate every source once. After the first time, only completed ones can have changed."""
         self.fill, lookup = fill, self.lookup(fill, {})
+        self._fill_keys = *self._fill_keys[:1], fill.key  # a feed keeps the statistics of the first
         for convolution in (convolution for layer in self.layers for convolution in layer.values()):
-            first = convolution not in self._inputs
-            if first:
-                shape = len(convolution.available), sum(convolution.widths)
-                dtype = torch.float16 if shape[0] * shape[1] > MOST_FULL_PRECISION else torch.float32
+            if first := convolution not in self._inputs:
+                shape = convolution.available.shape[1], sum(convolution.widths)
+                dtype = _precision(shape[0] * shape[1], self.classifier.weight.device)
                 self._inputs[convolution] = self.classifier.weight.new_empty(shape, dtype=dtype)
             for feed, columns in convolution.columns():
                 if feed.source is not None and (first or self._completed(feed, convolution)):
-                    block = feed(feed.gather(lookup, convolution.node_type), self.visible)
-                    self._inputs[convolution][:, columns] = block
+                    self._inputs[convolution][:, columns] = self._block(feed, convolution, lookup)
 
-    def _unfilled(self, values: torch.Tensor, node_type: str) -> torch.Tensor:
-        return values[self.task.graph.spans[node_type]]
+    def _block(self, feed: Feed, convolution: Convolution, lookup: Lookup) -> torch.Tensor:
+        """Cached with the feed's statistics, so that a run after an edit computes only the edited metagraph's."""
+        inputs = self._inputs[convolution]
+
+        def compute() -> tuple[torch.Tensor, list[torch.Tensor]]:
+            block = feed(feed.gather(lookup, convolution.node_type), self.visible)
+            return block.to(inputs.dtype), [statistic.clone() for statistic in feed.buffers()]
+
+        if inputs.numel() > LARGE:
+            return compute()[0]
+        fills = self._fill_keys if self._completed(feed, convolution) else ()
+        key = "block", self.task.key, convolution.node_type, feed.key, fills, inputs.dtype, inputs.device
+        block, statistics = cached(key, compute)
+        for own, statistic in zip(feed.buffers(), statistics, strict=True):
+            own.copy_(statistic)
+        return block
 
     def _completed(self, feed: Feed, convolution: Convolution) -> float:
         """The share of the nodes read by the feed whose values come from completion."""
@@ -132,32 +147,36 @@ class MetaGNN(Model):
     def inputs(self, convolution: Convolution, lookup: Lookup, rows: torch.Tensor | slice, live: bool) -> torch.Tensor:
         """Prepared columns, and fresh ones for the previous layer's output and, if ``live``, completed attributes."""
         prepared = self._inputs[convolution]
-        prepared = (prepared[rows] if isinstance(rows, slice) else prepared.index_select(0, rows)).float()
+        prepared = prepared[rows] if isinstance(rows, slice) else prepared.index_select(0, rows)
+        prepared = prepared.float() if prepared.dtype == torch.float16 else prepared
         fresh = [
             feed
-            for feed, _ in convolution.columns()
+            for slot in convolution.slots
+            for feed in slot.feeds
             if feed.source is None or (live and self._completed(feed, convolution) > FEW)
         ]
         if not fresh:
             return prepared
         visible = self.visible[rows] if self.visible is not None and convolution is self.last else None
         blocks = (
-            feed(feed.gather(lookup, convolution.node_type)[rows], visible) if feed in fresh else prepared[:, columns]
+            feed(feed.gather(lookup, convolution.node_type)[rows], visible).to(prepared.dtype)
+            if feed in fresh
+            else prepared[:, columns]
             for feed, columns in convolution.columns()
         )
         return torch.cat(list(blocks), dim=1)
 
     def input_summary(self, width: int) -> torch.Tensor:
         """Every target node's inputs to the last layer, reduced to their leading directions."""
-        lookup, count = self.lookup(None, hidden_states(self.earlier_layers()[-1])), len(self.last.available)
+        lookup, count = self.lookup(None, hidden_states(self.earlier_layers()[-1])), self.last.available.shape[1]
         sample = self.inputs(self.last, lookup, slice(0, count, 1 + count // 2000), False)
         centre = sample.mean(dim=0)
         sample, basis = sample - centre, sample.new_zeros(sample.shape[1], min(width, sample.shape[1]))
         basis[torch.arange(len(basis)), torch.arange(len(basis)) % basis.shape[1]] = 1
         for _ in range(3):
-            basis = orthonormal(sample.T @ (sample @ basis))
+            basis = orthonormal((sample.T @ (sample @ basis)).float()).to(sample.dtype)
         step = count if self.whole_graph else 2048
-        summary = basis.new_empty(count, basis.shape[1])
+        summary = basis.new_empty(count, basis.shape[1], dtype=torch.float32)
         for rows in (slice(start, start + step) for start in range(0, count, step)):
             summary[rows] = self.inputs(self.last, lookup, rows, False) @ basis
         return summary.sub_(centre @ basis)
@@ -169,12 +188,28 @@ class MetaGNN(Model):
             results.append({t: c(self.inputs(c, lookup, everyone, bool(fill)), everyone) for t, c in layer.items()})
         return results
 
-    def forward(self, rows: torch.Tensor, fill: Fill | None = None) -> Output:
+    def forward(self, rows: torch.Tensor, fill: Fill | None = None, embed: bool = False) -> Output:
         lookup = self.lookup(fill, hidden_states(self.earlier_layers(fill)[-1]))
-        fused = self.last(self.inputs(self.last, lookup, rows, bool(fill)), rows)
-        slot_logits = self.classifier(fused.units).transpose(0, 1)
-        logits = self.classifier(self.dropout(fused.hidden))
-        return Output(logits, fused.hidden, fused.attention, slot_logits, fused.available)
+        fused = self.last(self.inputs(self.last, lookup, rows, bool(fill)), rows, self.classifier.weight)
+        slot_logits = fused.readings + self.classifier.bias[:, None, None]
+        if self.training and self.dropout.share:
+            logits = self.classifier(self.dropout(fused.hidden))
+        else:  # the same, since the classifier is linear
+            logits = (slot_logits * fused.attention.T).sum(dim=1).T
+        return Output(
+            logits, fused.hidden if embed else None, fused.attention, slot_logits.permute(2, 1, 0), fused.available
+        )
+
+
+def _precision(numbers: int, device: torch.device) -> torch.dtype:
+    """A processor with instructions for bfloat16 multiplies it about five times faster. float16 only saves memory."""
+    if numbers > SMALL and device.type == "cpu" and has_bfloat16():
+        return torch.bfloat16
+    return torch.float16 if numbers > LARGE else torch.float32
+
+
+def has_bfloat16() -> bool:
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def hidden_states(layer: dict[str, Fused]) -> dict[str, torch.Tensor]:

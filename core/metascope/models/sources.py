@@ -18,8 +18,9 @@ COMPLETED_WIDTH, COMPLETED_GAIN = 32, 0.7
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """The rows of a ``completed`` source go through attribute completion first."""
+    """The rows of a ``completed`` source go through attribute completion first. ``name`` is for the cache."""
 
+    name: str
     values: torch.Tensor
     completed: bool = False
     is_evidence: bool = False
@@ -44,27 +45,29 @@ def sources(task: Task) -> Sources:
     graph, settings, dense = task.graph, task.settings, task.attributes.dense
     # A few dimensions are repeated, so that dropout blurs them and does not wipe them out.
     own = dense.repeat(1, ROLE_WIDTH // dense.shape[1]) if 0 < dense.shape[1] < ROLE_WIDTH else dense
-    found = Sources(own=[Source(own, completed=True)] if dense.shape[1] else [])
+    found = Sources(own=[Source("attributes", own, completed=True)] if dense.shape[1] else [])
     if settings.smoothing and found.own:
         smoothed = cached(("smoothed", task.attributes.key), lambda: _smoothed(task))
-        found.wider.append(Source(smoothed))
-        found.role.append(Source(smoothed[:, :ROLE_WIDTH] + OWN_SHARE * dense[:, :ROLE_WIDTH]))
-        found.filled_role.append(Source(dense[:, :COMPLETED_WIDTH].contiguous(), completed=True, gain=COMPLETED_GAIN))
+        found.wider.append(Source("smoothed", smoothed))
+        found.role.append(Source("narrow smoothed", smoothed[:, :ROLE_WIDTH] + OWN_SHARE * dense[:, :ROLE_WIDTH]))
+        found.filled_role.append(
+            Source("narrow attributes", dense[:, :COMPLETED_WIDTH].contiguous(), completed=True, gain=COMPLETED_GAIN)
+        )
     else:
         found.role += found.own
     if dense.shape[1] < ROLE_WIDTH and (settings.smoothing or not found.own):  # topology makes up for thin attributes
         topology, gain = embedding(graph, 2 * ROLE_WIDTH), 0.5 if found.own else 1.0
-        found.wider.append(Source(topology, gain=gain))
-        found.role.append(Source(topology[:, :ROLE_WIDTH].contiguous(), gain=gain))
+        found.wider.append(Source("topology", topology, gain=gain))
+        found.role.append(Source("narrow topology", topology[:, :ROLE_WIDTH].contiguous(), gain=gain))
     if settings.label_inputs:
         labels = evidence(task)
         balance = amount(labels.known).sum() / (amount(labels.spread).sum() + 1e-20)
-        found.wider.append(Source(labels.spread, is_evidence=True))
-        found.role.append(Source(labels.known + labels.spread * balance, is_evidence=True))
+        found.wider.append(Source("spread labels", labels.spread, is_evidence=True))
+        found.role.append(Source("all labels", labels.known + labels.spread * balance, is_evidence=True))
         if found.own:
-            terms = Source(labels.terms, completed=True, is_evidence=True)
-            found.wider += [terms, Source(labels.spread_terms, is_evidence=True)]
-            found.role.append(Source(labels.terms + labels.spread_terms, is_evidence=True))
+            terms = Source("terms", labels.terms, completed=True, is_evidence=True)
+            found.wider += [terms, Source("spread terms", labels.spread_terms, is_evidence=True)]
+            found.role.append(Source("all terms", labels.terms + labels.spread_terms, is_evidence=True))
             found.filled_role.append(terms)
     if settings.completion == "none":
         found.filled_role.clear()

@@ -2,18 +2,19 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from uuid import uuid4
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 import torch
 
-from metascope.completion.completer import Completer, Sample
+from metascope.completion.filling import Filling, Sample
 from metascope.errors import InputError, unknown
 from metascope.models.base import seeded
 from metascope.models.convolution import Lookup
 from metascope.models.meta_gnn import MetaGNN, hidden_states
-from metascope.training.pipeline import make_task
+from metascope.training.pipeline import make_task, unsampled_filling
 from metascope.training.removal import without_each
 from metascope.training.run import Run
 
@@ -95,16 +96,13 @@ def _rebuilt(run: Run) -> MetaGNN:
     task = make_task(run.require_graph(), run.metagraphs, run.settings)
     with seeded(0):
         model = MetaGNN(task).eval()
-    # The stored samples are all that a sampling completer needs to fill.
-    completion = "mean" if run.settings.completion == "mean" else "none"
-    completer = Completer(task.graph, task.attributes, run.settings.model_copy(update={"completion": completion}))
     weights = {k.removeprefix("weights "): torch.tensor(v) for k, v in run.arrays.items() if k.startswith("weights ")}
     try:
         model.load_state_dict(weights)
     except RuntimeError:
         raise InputError("This run's model has another layout than this release builds. Train it again.") from None
-    completer.samples = {t: Sample(*map(np.array, run.sample(t))) for t in run.summary.heuristics}
-    model.fill = completer.fill
+    samples = {node_type: Sample(*map(np.array, run.sample(node_type))) for node_type in run.summary.heuristics}
+    model.fill = Filling(task.graph.spans, uuid4(), samples) if samples else unsampled_filling(task)
     if len(model.layers) > 1:  # the last layer is computed for one node at a time
-        model.prepare(completer.fill)
+        model.prepare(model.fill)
     return model

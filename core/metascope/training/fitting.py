@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 
-from metascope.completion.completer import Completer, Sample
+from metascope.completion.completer import LEARNING_RATE
+from metascope.completion.filling import Completion, Fill, Filling
 from metascope.errors import Cancelled, InputError
 from metascope.models.base import Model, Output, Task
 from metascope.models.slots import completed_apart
@@ -17,10 +17,9 @@ from metascope.training import metrics
 from metascope.training.objective import FIRST_GUESS, Objective
 from metascope.training.progress import Progress
 
-BATCH, GUESS_BATCH, PREDICT_BATCH, MOST_VALIDATED = 2048, 768, 1024, 10_000
+BATCH, GUESS_BATCH, PREDICT_BATCH, MOST_VALIDATED = 2048, 768, 2560, 10_000
 SNAPSHOT_EVERY = 20
 EARLY_SNAPSHOTS = (4, 10)
-COMPLETION_RATE = 0.15
 AVERAGING = 0.15
 
 
@@ -29,30 +28,30 @@ class Fit:
     """What training leaves besides the model's weights."""
 
     progress: Progress
+    first_filling: Filling
     best_epoch: int = 0
     stopped: bool = False
-    first_samples: dict[str, Sample] = field(default_factory=dict)
     snapshots: dict[int, np.ndarray] = field(default_factory=dict)  # every target node's attention, by epoch
 
 
 @torch.no_grad()
-def predict(model: Model, rows: torch.Tensor) -> Output:
+def predict(model: Model, rows: torch.Tensor, embed: bool = False) -> Output:
     model.eval()
     if model.whole_graph or len(rows) <= PREDICT_BATCH:
-        return model(rows)
-    whole: list[Any] = [
-        None if part is None else part.new_empty(len(rows), *part.shape[1:]) for part in model(rows[:1])
-    ]
+        return model(rows, embed=embed)
+    whole: list[Any] = []
     for start in range(0, len(rows), PREDICT_BATCH):
-        for place, part in zip(whole, model(rows[start : start + PREDICT_BATCH]), strict=True):
+        parts = model(rows[start : start + PREDICT_BATCH], embed=embed)
+        whole = whole or [None if part is None else part.new_empty(len(rows), *part.shape[1:]) for part in parts]
+        for place, part in zip(whole, parts, strict=True):
             if part is not None:
                 place[start : start + PREDICT_BATCH] = part
     return Output(*whole)
 
 
 class Trainer:
-    def __init__(self, task: Task, model: Model, completer: Completer, device: torch.device) -> None:
-        self.task, self.settings, self.model, self.completer = task, task.settings, model, completer
+    def __init__(self, task: Task, model: Model, completion: Completion, device: torch.device) -> None:
+        self.task, self.settings, self.model, self.completion = task, task.settings, model, completion
         self.objective = Objective(task, device)
         self.everyone = torch.arange(len(task.labels.matrix), device=device)
         self.validation = task.split.validation[:: 1 + (len(task.split.validation) - 1) // MOST_VALIDATED]
@@ -61,27 +60,27 @@ class Trainer:
         groups: list[dict[str, Any]] = [
             {"params": [p for p in self.parameters if p.ndim > 1], "weight_decay": self.settings.weight_decay},
             {"params": [p for p in self.parameters if p.ndim <= 1]},
-            {"params": list(completer.parameters()), "lr": COMPLETION_RATE},
+            {"params": list(completion.parameters()), "lr": LEARNING_RATE},
         ]
         self.optimiser = torch.optim.Adam(groups, lr=self.settings.learning_rate, fused=True)
         self.steps, self.rng = 0, np.random.default_rng([self.settings.seed, 1])
 
     def fit(self, progress: Progress, report: Callable[[], None]) -> Fit:
-        """Train, and leave the model and the completer as they were at the best epoch."""
-        fit, settings, completer = Fit(progress), self.settings, self.completer
-        best_loss, best_weights, best_samples = np.inf, [], completer.samples
-        progress.sampler_rows += completer.update(0)
+        """Train, and leave the model and the completion as they were at the best epoch."""
+        settings, completion = self.settings, self.completion
+        progress.sampler_rows += completion.update(0)
+        completion.renewed(0)
+        self.model.prepare(completion.filling)
+        fit, best_loss, best_weights, best_filling = Fit(progress, completion.filling), np.inf, [], completion.filling
         for epoch in range(1, settings.epochs + 1):
-            if due := completer.is_due(epoch - 1):
-                completer.resample()
-                self.model.prepare(completer.fill)
-                fit.first_samples = fit.first_samples or completer.samples
-            train_loss = self._train_epoch(joint=due and epoch > 1)
-            progress.sampler_rows += completer.update(epoch)
+            if renewed := epoch > 1 and completion.renewed(epoch - 1):
+                self.model.prepare(completion.filling)
+            train_loss = self._train_epoch(completion.live_fill() if renewed else None)
+            progress.sampler_rows += completion.update(epoch)
             with self._averaged():
                 loss = self._validate(epoch, train_loss, progress)
                 if loss < best_loss:
-                    best_loss, best_samples, fit.best_epoch = loss, completer.samples, epoch
+                    best_loss, best_filling, fit.best_epoch = loss, completion.filling, epoch
                     best_weights = [parameter.detach().clone() for parameter in self.parameters]
                 if epoch in EARLY_SNAPSHOTS or epoch % SNAPSHOT_EVERY == 0:
                     self._look_at_everyone(epoch, fit)
@@ -93,13 +92,13 @@ class Trainer:
             raise Cancelled if fit.stopped else InputError("Training diverged. Lower the learning rate.")
         for parameter, weights in zip(self.parameters, best_weights, strict=True):
             parameter.data = weights
-        if completer.samples is not best_samples:
-            completer.samples = best_samples
-            self.model.prepare(completer.fill)
+        if completion.filling is not best_filling:
+            completion.filling = best_filling
+            self.model.prepare(completion.filling)
         return fit
 
-    def _train_epoch(self, joint: bool) -> float:
-        """With ``joint``, the prediction loss of the first batch also reaches the completion's attention."""
+    def _train_epoch(self, fill: Fill | None) -> float:
+        """With ``fill``, the prediction loss of the first batch also reaches the completion's attention."""
         self.model.train()
         train, whole = self.objective.train, self.model.whole_graph
         batches = train[self.rng.permutation(len(train))].chunk(1 if whole else -(-len(train) // BATCH))
@@ -108,17 +107,18 @@ class Trainer:
             rows = labelled
             if self.objective.has_guesses:
                 rows = torch.cat([labelled, self.everyone[self.rng.integers(len(self.everyone), size=GUESS_BATCH)]])
-            output = self.model(rows, partial(self.completer.fill, live=True) if joint and not number else None)
+            output = self.model(rows, None if number else fill)
             loss = self.objective(output, rows, len(labelled))
             total += self.objective.squared_error(output, labelled)
             if not number:
-                loss = loss + self.settings.gamma * self.completer.loss()
+                loss = loss + self.settings.gamma * self.completion.loss()
             self.optimiser.zero_grad()
             loss.backward()
             self.optimiser.step()
             self.steps += 1
+            share = max(AVERAGING, 1 / self.steps) if self.settings.averaging else 1
             for average, parameter in zip(self.average, self.parameters, strict=True):
-                average.lerp_(parameter.detach(), max(AVERAGING, 1 / self.steps) if self.settings.averaging else 1)
+                average.lerp_(parameter.data, share)
             if self.task.stop and self.task.stop():
                 break
         return total / (number + 1)

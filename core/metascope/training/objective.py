@@ -32,7 +32,7 @@ class Objective:
 
     def __call__(self, output: Output, rows: torch.Tensor, labelled: int) -> torch.Tensor:
         """The first ``labelled`` rows are training nodes, and the rest are there for their guesses."""
-        settings, wanted = self.task.settings, self.wanted[rows]
+        settings, wanted = self.task.settings, self.wanted[rows].T.contiguous().T  # laid out like the logits
         errors = self._errors(output.logits, wanted)
         loss = errors[:labelled].mean()
         if len(rows) > labelled:

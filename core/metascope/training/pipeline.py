@@ -6,7 +6,10 @@ from typing import Any
 
 import torch
 
+from metascope.caching import cached
 from metascope.completion.completer import Completer
+from metascope.completion.course import Course, Following
+from metascope.completion.filling import Completion, Filling, neighbour_means
 from metascope.completion.reduction import joint_attributes
 from metascope.errors import InputError, StopSignal, raise_if_stopped
 from metascope.graph.graph import Graph
@@ -15,7 +18,7 @@ from metascope.models.base import Model, Task, seeded
 from metascope.models.baselines import baseline
 from metascope.models.evidence import evidence
 from metascope.models.meta_gnn import MetaGNN
-from metascope.settings import Settings
+from metascope.settings import SAMPLER_SETTINGS, Settings
 from metascope.training.fitting import Trainer
 from metascope.training.progress import Progress
 from metascope.training.recording import record
@@ -56,9 +59,9 @@ def train(
     report("Matching metagraphs")
     model = make_model(task).to(device)
     report("Preparing the sampler")
-    completer = make_completer(task).to(device)
+    completion = make_completion(task)
     report("Training")
-    trainer = Trainer(task, model, completer, device)
+    trainer = Trainer(task, model, completion, device)
     return record(trainer, trainer.fit(progress, report), start)
 
 
@@ -81,11 +84,25 @@ def make_model(task: Task) -> Model:
         return MetaGNN(task) if task.settings.model == "meta-gnn" else baseline(task)
 
 
-def make_completer(task: Task) -> Completer:
-    settings, present = task.settings, task.attributes.present
-    samples = settings.completion not in ("none", "mean") and present.any() and not present.all()
-    guidance = evidence(task).guide if samples and settings.sampler == "tuned" else None
-    return Completer(task.graph, task.attributes, settings, task.metagraphs, guidance)
+def make_completion(task: Task) -> Completion:
+    graph, settings, present = task.graph, task.settings, task.attributes.present
+    if settings.completion in ("none", "mean") or present.all() or not present.any():
+        return Completion(unsampled_filling(task))
+    if settings.sampler == "printed":
+        return Completer(graph, task.attributes, settings, task.metagraphs)
+
+    def learn() -> Course:
+        return Course(Completer(graph, task.attributes, settings, task.metagraphs, evidence(task).guide), task.stop)
+
+    chosen = tuple(getattr(settings, name) for name in (*SAMPLER_SETTINGS, "seed", "epochs"))
+    used = tuple(task.metagraphs) if "metagraphs" in settings.heuristics else ()
+    return Following(cached(("course", task.key, chosen, used), learn))
+
+
+def unsampled_filling(task: Task) -> Filling:
+    if task.settings.completion == "mean" and task.attributes.present.any():
+        return neighbour_means(task.graph, task.attributes.present)
+    return Filling(task.graph.spans)
 
 
 def _device(settings: Settings) -> torch.device:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from metascope.completion.completer import Completer
+from metascope.completion.filling import Completion, Filling
 from metascope.graph.graph import Nodes
 from metascope.models.base import Model, Output, Task
 from metascope.models.meta_gnn import MetaGNN
@@ -20,9 +20,9 @@ SUMMARY_WIDTH = 128
 
 @torch.no_grad()
 def record(trainer: Trainer, fit: Fit, start: float) -> Run:
-    task, model, completer = trainer.task, trainer.model, trainer.completer
+    task, model, completion = trainer.task, trainer.model, trainer.completion
     graph, labels, split = task.graph, task.labels, task.split
-    output = predict(model, trainer.everyone)
+    output = predict(model, trainer.everyone, embed=True)
     tensors = {"logits": output.logits, "embeddings": _embeddings(model, output)}
     tensors |= {f"weights {name}": value for name, value in model.state_dict().items()}
     layers: list[Layer] = []
@@ -38,7 +38,7 @@ def record(trainer: Trainer, fit: Fit, start: float) -> Run:
     arrays |= {f"attention at {epoch}": attention for epoch, attention in fit.snapshots.items()}
     for number, (node_type, span) in enumerate(graph.spans.items()):
         arrays[f"present {number}"] = task.attributes.present[span]
-        for when, samples in (("first", fit.first_samples), ("kept", completer.samples)):
+        for when, samples in (("first", fit.first_filling.samples), ("kept", completion.filling.samples)):
             if node_type in samples:
                 arrays |= {f"sample {number} {when} {part}": a for part, a in samples[node_type]._asdict().items()}
 
@@ -62,9 +62,9 @@ def record(trainer: Trainer, fit: Fit, start: float) -> Run:
         temperature=temperature,
         threshold=threshold,
         layers=layers,
-        heuristics={node_type: sampler.names for node_type, sampler in completer.samplers.items()},
-        sampler_note=_sampler_note(task, completer),
-        reconstruction=_reconstruction(task, completer),
+        heuristics=completion.heuristics,
+        sampler_note=_sampler_note(task, completion),
+        reconstruction=_reconstruction(task, completion.filling),
     )
     nodes = {node_type: Nodes(found.ids, found.names) for node_type, found in graph.nodes.items()}
     tables = fit.progress.history, fit.progress.attention_history, fit.progress.sampler
@@ -76,6 +76,7 @@ def _embeddings(model: Model, output: Output) -> torch.Tensor:
 
     Trained on a few hundred labels, the hidden layer forgets much that a later task could use.
     """
+    assert output.embedding is not None
     if not isinstance(model, MetaGNN) or not model.task.settings.slots:
         return output.embedding
     chances = output.logits.sigmoid() if model.task.labels.multilabel else output.logits.softmax(dim=1)
@@ -85,8 +86,8 @@ def _embeddings(model: Model, output: Output) -> torch.Tensor:
     return torch.cat([hidden, chances, summary.div_(2)], dim=1)
 
 
-def _sampler_note(task: Task, completer: Completer) -> str:
-    if completer.samplers:
+def _sampler_note(task: Task, completion: Completion) -> str:
+    if completion.heuristics:
         return ""
     if not task.attributes.present.any():
         return "No node has attributes in this run, so there is nothing to complete them from. It trained on topology."
@@ -97,11 +98,9 @@ def _sampler_note(task: Task, completer: Completer) -> str:
     return "The chosen heuristics reach no attributed node from any node that lacks attributes."
 
 
-def _reconstruction(task: Task, completer: Completer) -> float | None:
+def _reconstruction(task: Task, fill: Filling) -> float | None:
     attributes = task.attributes
     if not attributes.truth.numel():
         return None
-    completed = torch.cat([completer.fill(attributes.dense, node_type) for node_type in task.graph.nodes])[
-        attributes.hidden
-    ]
+    completed = torch.cat([fill(attributes.dense, node_type) for node_type in task.graph.nodes])[attributes.hidden]
     return float(np.mean(functional.cosine_similarity(completed, attributes.truth).numpy()))

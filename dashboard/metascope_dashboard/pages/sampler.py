@@ -4,6 +4,7 @@ import pandas as pd
 import streamlit as st
 
 import metascope as ms
+from metascope.settings import SAMPLER_SETTINGS
 from metascope_dashboard import jobs, palette, state
 from metascope_dashboard.figures.base import bars
 from metascope_dashboard.figures.training import sampler_curves
@@ -33,7 +34,7 @@ def show() -> None:
     live.outcome(job)
     if (graph := state.graph()) and graph.labels:
         with st.expander("Change the sampler and train again", icon=":material/tune:"):
-            settings_form.fields(settings_form.SAMPLER)
+            settings_form.fields(SAMPLER_SETTINGS)
             with st.container(horizontal=True):
                 settings_form.train_button(graph, "Train with these")
                 settings_form.reset_button()

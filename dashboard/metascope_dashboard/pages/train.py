@@ -4,6 +4,7 @@ import pandas as pd
 import streamlit as st
 
 import metascope as ms
+from metascope.settings import SAMPLER_SETTINGS
 from metascope_dashboard import canvas, jobs, state
 from metascope_dashboard.drawings import DrawingSet, as_drawn, slot_colours
 from metascope_dashboard.figures import attention, training
@@ -27,7 +28,7 @@ SECTIONS = {
         "averaging",
         "device",
     ),
-    "Completing missing attributes": settings_form.SAMPLER,
+    "Completing missing attributes": SAMPLER_SETTINGS,
 }
 
 

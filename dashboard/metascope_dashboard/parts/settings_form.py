@@ -44,7 +44,6 @@ LABELS = {
     "slots": "Own slot for attributes",
     "sampler": "Update rule",
 }
-SAMPLER = ("completion", "p_min", "period", "sample_size", "gamma", "hide_attributes", "sampler", "heuristics")
 
 
 def changes() -> dict[str, Any]:
