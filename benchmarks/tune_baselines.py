@@ -2,13 +2,16 @@
 
     python benchmarks/tune_baselines.py [MODEL ...]
 
-Starting from the model's present settings, each change is tried in turn and kept if it raises
-the mean validation F1. The splits use a seed that no reported result uses. The winners go
-into ``_BASELINES`` in ``metascope/settings.py``.
+Starting from the model's present settings, each change is tried in turn and kept if it raises the mean
+validation F1. The splits use a seed that no reported result uses, and large validation sets. Dense inputs
+are tried last, so that the rest also suits the sparse inputs of the speed benchmark. The winners go into
+``_BASELINES`` in ``metascope/settings.py``.
 """
 
 import sys
+from collections.abc import Iterator
 
+import joblib
 import numpy as np
 from reporting import GRAPHS, split_of
 
@@ -17,29 +20,51 @@ from metascope.settings import MODELS
 from metascope.training.trials import Trial
 
 SEED = 100
-CHANGES = [
-    {"weight_decay": 5e-4},
-    {"self_training": 1.0, "averaging": True, "class_balance": 0.25},
-    {"dropout": 0.25},
-    {"learning_rate": 0.025},
-    {"completion": "mean"},
-]
+COSTLY = ("han", "han-relations", "gat", "rgcn")
+"""These are searched on the four smaller graphs, where a run takes seconds and not a minute."""
 
 
-def score(graphs: list[ms.Graph], settings: ms.Settings) -> float:
-    trials = [Trial(graph, None, settings.but(seed=SEED, **split_of(graph.name))) for graph in graphs]
-    figures = [outcome.figures for outcome in ms.Workers(jobs=-1).run(trials)]
-    each = [50 * (found["validation_micro_f1"] + found["validation_macro_f1"]) for found in figures]
-    print(f"{np.mean(each):.2f}", np.round(each, 1), settings.changes(), flush=True)
-    return float(np.mean(each))
+def changes(start: ms.Settings) -> Iterator[list[dict]]:
+    """Alternatives for one setting at a time. Once one of them is better, the others are passed over."""
+    yield [{"self_training": 1 - start.self_training, "averaging": True, "class_balance": 0.25}]
+    yield [{"learning_rate": start.learning_rate * factor} for factor in (2, 0.5)]
+    yield [{"weight_decay": start.weight_decay * factor} for factor in (8, 1 / 8)]
+    if not start.model.startswith("lp-"):
+        yield [{"dropout": share} for share in (0.25, 0.5, 0.7)]
+        yield [{"hidden": tuple(int(width * factor) for width in start.hidden)} for factor in (0.5, 2)]
+    if start.model in (*COSTLY, "gcn"):
+        yield [{"hidden": (*start.hidden, start.hidden[-1])}]
+    if not start.model.startswith("lp-"):
+        yield [{"completion": "mean"}]
+
+
+def scores(graphs: list[ms.Graph], settings: ms.Settings) -> np.ndarray:
+    trials = [Trial(g, None, settings.but(**split_of(g.name)).but(seed=SEED, validation_size=0.5)) for g in graphs]
+    figures = [outcome.figures for outcome in ms.Workers().run(trials)]
+    each = np.array([50 * (found["validation_micro_f1"] + found["validation_macro_f1"]) for found in figures])
+    print(f"{each.mean():.2f}", each.round(1), settings.changes(), flush=True)
+    return each
+
+
+def search(model: str) -> None:
+    names = list(GRAPHS[1:] if model in COSTLY else (*GRAPHS, "wordnet-verbs"))
+    graphs = [ms.load(name) for name in names]
+    best = start = ms.Settings(model=model)
+    tried = {best: scores(graphs, best)}
+    for alternatives in changes(start) if model != "meta-gnn" else ():
+        for candidate in (best.but(**change) for change in alternatives):
+            if candidate not in tried:
+                tried[candidate] = scores(graphs, candidate)
+            if tried[candidate].mean() > tried[best].mean():
+                best = candidate
+                break
+    print(f"Best of {len(tried)} for {model}: {best.changes()}")
+    print(
+        "Best on each graph:",
+        dict(zip(names, np.max(list(tried.values()), axis=0).round(1).tolist(), strict=True)),
+        flush=True,
+    )
 
 
 if __name__ == "__main__":
-    loaded = [ms.load(name) for name in ("wordnet-verbs", *GRAPHS)]
-    for model in sys.argv[1:] or MODELS[1:]:
-        best = ms.Settings(model=model)
-        best_score = score(loaded, best)
-        for change in CHANGES:
-            if (candidate := best.but(**change)) != best and (found := score(loaded, candidate)) > best_score:
-                best, best_score = candidate, found
-        print(f"Best for {model}: {best.changes()}\n", flush=True)
+    joblib.Parallel(-1)(joblib.delayed(search)(model) for model in sys.argv[1:] or MODELS)

@@ -36,7 +36,7 @@ def unknown(what: str, given: str, known: Iterable[str]) -> InputError:
 def invalid(what: str, error: "ValidationError") -> InputError:
     """The first complaint of a pydantic check, as a sentence."""
     first = error.errors()[0]
-    where = ".".join(map(str, first["loc"]))
+    where = ".".join(str(part) for part in first["loc"] if part != "constrained-int")  # a union's member
     problem = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"]
     got = f" (got {first['input']!r})" if isinstance(first["input"], str | int | float) else ""
     return InputError(f"{what}: {where + ': ' if where else ''}{problem.removeprefix('Value error, ')}{got}.")

@@ -1,6 +1,6 @@
 """The one settings object that Python, the command line and the dashboard share."""
 
-from typing import Any, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, model_validator
 
@@ -75,13 +75,15 @@ class Settings(BaseModel):
     validation_size: float = Field(0.1, gt=0, description="The same for validation; the rest are test nodes")
     device: Literal["auto", "cpu", "cuda"] = Field("auto", description="auto: CUDA when present")
 
-    epochs: int = Field(80, ge=1, le=10_000, description="The most passes over the training nodes")
+    epochs: int = Field(80, ge=1, le=10_000, description="The most rounds of training")
     patience: int = Field(30, ge=1, description="Stop after this many epochs without a better validation loss")
     learning_rate: float = Field(0.02, gt=0, le=10, description="Adam's step size")
     weight_decay: float = Field(5e-3, ge=0, description="L2 penalty on the weights")
     dropout: float = Field(0.5, ge=0, lt=1, description="Share of inputs dropped in training")
     hidden: tuple[PositiveInt, ...] = Field((64,), min_length=1, max_length=4, description="Width of each layer")
-    dimensions: int = Field(256, ge=0, le=2048, description="Attributes are reduced to this width; 0 keeps them sparse")
+    dimensions: Annotated[int, Field(ge=0, le=2048)] | Literal["auto"] = Field(
+        "auto", description="Attributes are reduced to this width; 0 keeps them sparse; auto follows the labels"
+    )
     class_balance: float = Field(0.25, ge=0, le=1, description="0 weighs nodes equally, 1 weighs classes equally")
     self_training: float = Field(1.0, ge=0, description="Weight of the loss on the model's own sharpened guesses")
     averaging: bool = Field(True, description="Validate and keep a running average of the weights")

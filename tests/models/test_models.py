@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import metascope as ms
-from metascope.models.convolution import INPUT_SIZE
+from metascope.models.feed import INPUT_SIZE
 from metascope.settings import COMPLETIONS, MODELS
 from metascope.training.pipeline import make_completion, make_model, make_task
 from oracles import brute_matrices
@@ -14,15 +14,14 @@ from toys import library, paths, relabelled
 AUTHORS_BOOKS = "(a:author)--(b:book)"
 
 
-def prepared(graph, metagraphs, weights=None, **changes):
+def prepared(graph, metagraphs, weights=None, completion=None, **changes):
     torch.manual_seed(0)
     task = make_task(graph, metagraphs, ms.Settings(**changes))
-    model, completion = make_model(task).eval(), make_completion(task)
+    model, completion = make_model(task).eval(), completion or make_completion(task)
     for parameter in model.parameters():
         torch.nn.init.normal_(parameter, std=0.3)
     if weights:
         model.load_state_dict(weights)
-    completion.renewed(0)
     model.prepare(completion.filling)
     return task, model, completion
 
@@ -69,13 +68,13 @@ def test_no_label_reaches_its_own_node_at_any_depth(changes):
     metagraphs = (
         [*paths(graph), ms.Metagraph.parse(AUTHORS_BOOKS, graph.schema)] if "hidden" in changes else paths(graph)
     )
-    task, model, _ = prepared(graph, metagraphs, train_size=0.4, **changes)
+    task, model, completion = prepared(graph, metagraphs, train_size=0.4, **changes)
     everyone = torch.arange(240)
     before = model(everyone, embed=True)
     for node in task.split.train[:4]:
-        after = prepared(relabelled(graph, [node]), metagraphs, model.state_dict(), train_size=0.4, **changes)[1](
-            everyone, embed=True
-        )
+        after = prepared(
+            relabelled(graph, [node]), metagraphs, model.state_dict(), completion, train_size=0.4, **changes
+        )[1](everyone, embed=True)
         assert torch.equal(after.logits[node], before.logits[node])
         assert torch.equal(after.embedding[node], before.embedding[node])
         assert not torch.equal(after.logits, before.logits)  # though it does reach other nodes

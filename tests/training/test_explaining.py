@@ -32,16 +32,14 @@ def test_a_neighbours_contribution_is_what_its_fading_would_take_away():
     graph = library()
     run = ms.train(graph, paths(graph)[:1], preset="paper", hidden=(16,), completion="none", train_size=0.3, epochs=20)
     strongest = ms.explain(run, "17").neighbours.query("type == 'book'").iloc[0]
-    model, best = explanation._rebuilt(run), run.arrays["logits"][17].argmax()
+    best = run.arrays["logits"][17].argmax()
 
     def margin(share):
-        def faded(values, node_type):
-            rows = values[graph.spans[node_type]].clone()
-            rows[int(strongest["id"]) if node_type == "book" else []] *= share
-            return rows
-
-        model._inputs.clear()
-        model.prepare(faded)
+        ms.clear_caches()
+        model = explanation._rebuilt(run)
+        model.sources.own[0].values[int(strongest["id"])] *= share
+        model.prepare(model.fill)
+        ms.clear_caches()
         logits = model(torch.tensor([17])).logits[0]
         return (logits[best] - logits.mean()).item()
 

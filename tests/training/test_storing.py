@@ -51,7 +51,7 @@ def test_runs_are_renamed_deleted_and_listed_past_damaged_ones(run):
     workspace.rename_run(kept, "../my *best*")
     workspace.delete_run(gone)
     record = workspace.run_folder(newer) / "run.json"
-    record.write_text(json.dumps(json.loads(record.read_text()) | {"version": 2}))
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"version": 99}))
     (workspace.run_folder(broken) / "run.json").write_text("{")
     (workspace.root / "runs/.writing-killed/half").mkdir(parents=True)
     assert [(saved.id, saved.summary.name) for saved in workspace.runs()] == [(kept, "../my *best*")]

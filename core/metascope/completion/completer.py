@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 from uuid import uuid4
 
@@ -17,6 +18,7 @@ from metascope.completion.heuristics import candidate_tables
 from metascope.completion.reduction import JointAttributes
 from metascope.completion.sampler import Draw, TypeSampler
 from metascope.completion.topology import embedding
+from metascope.errors import StopSignal, raise_if_stopped
 from metascope.graph.graph import Graph
 from metascope.metagraphs.metagraph import Metagraph
 from metascope.settings import Settings
@@ -24,6 +26,7 @@ from metascope.settings import Settings
 BATCH, PRACTICE_NODES, LIVE_NODES, CHUNK = 192, 2048, 1024, 8192
 PRACTICE_WIDTH = 64
 LEARNING_RATE = 0.15
+SETTLING_UPDATES, MOST_EPOCHS = 30, 600
 
 
 class Guide(NamedTuple):
@@ -62,6 +65,25 @@ class Completer(Completion):
                     strength = guide.wanted[centres].float().square().sum(dim=1)
                     best = strength.topk(min(PRACTICE_NODES, int(strength.count_nonzero()))).indices
                     self._guided[node_type] = best.numpy()
+        self.first, self.history = self.resample(), self.update(0)
+
+    def settled(self, stop: StopSignal | None = None) -> Completion:
+        """Learn from the completion loss alone, then draw the one sample that a model trains on.
+
+        A model that starts on the untrained sampler's noise never quite forgets it.
+        """
+        if self.samplers:
+            optimiser = torch.optim.Adam(self.parameters(), LEARNING_RATE, fused=True)
+            for epoch in range(1, min(SETTLING_UPDATES * self.settings.period, MOST_EPOCHS) + 1):
+                raise_if_stopped(stop)
+                if isinstance(loss := self.settings.gamma * self.loss(), torch.Tensor):
+                    optimiser.zero_grad()
+                    loss.backward()
+                    optimiser.step()
+                self.history += self.update(epoch)
+        result = Completion(replace(self.resample(), key=uuid4()))
+        result.first, result.heuristics, result.history = self.first, self.heuristics, self.history
+        return result
 
     def parameters(self) -> Iterator[nn.Parameter]:
         return (parameter for sampler in self.samplers.values() for parameter in sampler.parameters())
@@ -84,7 +106,7 @@ class Completer(Completion):
             whole = [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
             samples[node_type] = Sample(sampler.centres[: sampler.missing], *whole[:3])
             self._live[node_type] = Draw(*whole[3:])
-        self.filling = Filling(self.filling.spans, uuid4(), samples)
+        self.filling = Filling(self.filling.spans, None, samples)
         return self.filling
 
     def live_fill(self) -> Fill:

@@ -14,6 +14,7 @@ from scipy import sparse
 from torch import nn
 from torch.nn import functional
 
+from metascope.caching import size_of
 from metascope.completion.topology import undirected
 from metascope.graph.graph import Graph
 from metascope.matching.aggregation import Bags
@@ -36,7 +37,7 @@ class Sample(NamedTuple):
 class Filling:
     """A ``Fill`` from samples or neighbour means. With neither, missing attributes stay at zero, their mean.
 
-    For the same attributes, fillings with the same ``key`` are equal.
+    For the same attributes, fillings with the same ``key`` are equal. One that will not come again has None.
     """
 
     spans: Mapping[str, slice]
@@ -61,11 +62,17 @@ class Filling:
 
 
 class Completion:
-    """What the fit loop asks of completion. This one has nothing to learn."""
+    """What the fit loop asks of completion. This one has nothing left to learn, so runs can share it."""
 
     def __init__(self, filling: Filling) -> None:
-        self.filling = filling
+        self.first = self.filling = filling
         self.heuristics: dict[str, list[str]] = {}
+        self.history: list[SamplerRow] = []
+        """What the sampler did before the model's first epoch."""
+
+    @property
+    def nbytes(self) -> int:
+        return size_of([self.first.samples, self.filling.samples])
 
     def renewed(self, epoch: int) -> bool:
         """Whether it changed ``filling`` for the training after that many epochs."""

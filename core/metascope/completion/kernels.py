@@ -5,6 +5,9 @@ from numba import njit
 
 from metascope.matching.kernels import next_random
 
+GOLDEN = (5**0.5 - 1) / 2
+"""Steps of this size from a random start cover [0, 1) evenly, so a few draws match their distribution closely."""
+
 
 @njit(cache=True, nogil=True)
 def walk(
@@ -22,22 +25,22 @@ def walk(
     after taking that edge. Steps follow it, so no walk is wasted on an end that is not allowed.
     """
     for row in range(len(centres)):
-        total, filled = chances[row].sum(), 0
-        for _ in range(2 * table.shape[1] if total > 0 else 0):
-            mark, left = next_random(random) * total, 0
+        total, filled, start = chances[row].sum(), 0, next_random(random)
+        for number in range(2 * table.shape[1] if total > 0 else 0):
+            mark, left = (start + number * GOLDEN) % 1 * total, 0
             while mark >= chances[row, left] and left < chances.shape[1] - 1:
                 mark -= chances[row, left]
                 left += 1
-            node = centres[row]
+            # Where the mark fell within one choice decides the next, so one number makes the whole walk.
+            node, share = centres[row], mark / max(chances[row, left], 1e-300)
             for remaining in range(left, -1, -1):
-                low, length = indptr[node], indptr[node + 1] - indptr[node]
-                before = cumulative[remaining, low]
-                mark = before + next_random(random) * (cumulative[remaining, low + length] - before)
+                sums, low, length = cumulative[remaining], indptr[node], indptr[node + 1] - indptr[node]
+                mark = sums[low] + min(share, 1 - 1e-6) * (sums[low + length] - sums[low])
                 while length > 1:
                     half = length >> 1
-                    low += half * (cumulative[remaining, low + half] <= mark)
+                    low += half * (sums[low + half] <= mark)
                     length -= half
-                node = indices[low]
+                node, share = indices[low], (mark - sums[low]) / max(sums[low + 1] - sums[low], 1e-300)
             if node != centres[row]:
                 table[row, filled] = node
                 filled += 1
@@ -69,12 +72,12 @@ def draw(
             total += probabilities[k] * (lengths[row, k] > 0)
         if not total:
             continue
-        offset, k, reached = next_random(random), -1, 0.0
+        offset, start, k, reached = next_random(random), next_random(random), -1, 0.0
         for sample in range(samples):
             while reached <= min(sample + offset, samples - 1e-6) / samples * total:
                 k += 1
                 reached += probabilities[k] * (lengths[row, k] > 0)
-            node = tables[row, k, int(next_random(random) * lengths[row, k])]
+            node = tables[row, k, int((start + sample * GOLDEN) % 1 * lengths[row, k])]
             nodes[at, sample], sources[at, sample], psi = node, k, 0.0
             for other in range(count):
                 times = 0

@@ -1,7 +1,6 @@
 """All types' attributes in one space, as sparse terms and as a few dense dimensions."""
 
 from dataclasses import dataclass
-from itertools import accumulate
 
 import numpy as np
 import torch
@@ -36,14 +35,7 @@ class JointAttributes:
 
 
 def term_matrix(graph: Graph) -> sparse.csr_array:
-    """Block-diagonal, a block per type. SciPy's ``block_diag`` takes a hundred times as long."""
-    matrices = [nodes.attributes.matrix for nodes in graph.nodes.values()]
-    *starts, width = accumulate((matrix.shape[1] for matrix in matrices), initial=0)
-    moved = [
-        sparse.csr_array((m.data, m.indices + start, m.indptr), shape=(m.shape[0], width))
-        for m, start in zip(matrices, starts, strict=True)
-    ]
-    return sparse.vstack(moved, "csr")
+    return sparse.csr_array(sparse.block_diag([nodes.attributes.matrix for nodes in graph.nodes.values()], "csr"))
 
 
 def joint_attributes(

@@ -82,7 +82,7 @@ def _vector(name: str, column: Column) -> tuple[Any, list[str]]:
     width = column.values.shape[1]
     terms = [f"{name}[{i}]" for i in range(width)]
     positive = column.values > 0
-    if np.count_nonzero(positive) < positive.size / 10 and not (column.values < 0).any():
+    if np.count_nonzero(positive) < positive.size / 10 and np.fmin.reduce(column.values, axis=None, initial=0) == 0:
         cells = np.divmod(np.flatnonzero(positive), width)  # mostly zeros and never negative: word counts
         return _tf_idf(sparse.csr_array((column.values[cells], cells), shape=positive.shape)), terms
     return _standardised(column.values, has_values(column)) / np.sqrt(width), terms

@@ -18,6 +18,8 @@ from metascope.graph.labels import Labels, Split
 from metascope.metagraphs.metagraph import Metagraph
 from metascope.settings import Settings
 
+Rows = torch.Tensor | slice
+
 
 @dataclass(frozen=True, eq=False)
 class Task:
@@ -63,7 +65,7 @@ class Model(nn.Module):
     def prepare(self, fill: Filling) -> None:
         """Take in newly completed attributes, and keep whatever need not be computed again until the next call."""
 
-    def forward(self, rows: torch.Tensor, fill: Fill | None = None, embed: bool = False) -> Output:
+    def forward(self, rows: Rows, fill: Fill | None = None, embed: bool = False) -> Output:
         """Given ``fill``, complete the attributes within this pass, so that gradients flow through it.
 
         Without ``embed``, the embedding may be left out.

@@ -12,9 +12,9 @@ from metascope.matching.field import match
 from metascope.metagraphs.metagraph import Metagraph
 from metascope.metagraphs.paths import metapath
 from metascope.metagraphs.suggestions import named
-from metascope.models.base import Dropout, Model, Output, Task
-from metascope.models.convolution import INPUT_SIZE
+from metascope.models.base import Dropout, Model, Output, Rows, Task
 from metascope.models.evidence import evidence, read
+from metascope.models.feed import INPUT_SIZE
 
 
 def baseline(task: Task) -> Model:
@@ -82,7 +82,7 @@ class Network(Model):
     def embed(self, encoded: dict[str, torch.Tensor]) -> torch.Tensor:
         raise NotImplementedError
 
-    def forward(self, rows: torch.Tensor, fill: Fill | None = None, embed: bool = False) -> Output:
+    def forward(self, rows: Rows, fill: Fill | None = None, embed: bool = False) -> Output:
         hidden = self.embed(self.encoder(fill))[rows]
         return Output(self.classifier(self.dropout(hidden)), hidden)
 
@@ -124,6 +124,6 @@ class LabelPropagation(Model):
         self.weights = nn.Parameter(torch.ones(len(spread)))
         self.bias = nn.Parameter(torch.zeros(len(task.labels.classes)))
 
-    def forward(self, rows: torch.Tensor, fill: Fill | None = None, embed: bool = False) -> Output:
+    def forward(self, rows: Rows, fill: Fill | None = None, embed: bool = False) -> Output:
         logits = self.spread[rows] @ self.weights + self.bias
         return Output(logits, logits)

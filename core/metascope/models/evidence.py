@@ -33,7 +33,6 @@ class Evidence:
     terms: torch.Tensor
     spread_terms: torch.Tensor
     visible: torch.Tensor  # target nodes x folds: the weight with which a node reads each fold
-    guide: Guide | None
 
     @property
     def nbytes(self) -> int:
@@ -52,19 +51,25 @@ def evidence(task: Task) -> Evidence:
 
 def read(values: torch.Tensor, visible: torch.Tensor) -> torch.Tensor:
     """Rows of evidence summed over the folds that each row's node may see."""
-    return torch.bmm(visible[:, None], values.view(len(values), FOLDS, -1))[:, 0]
+    return torch.bmm(visible[:, None], values.unflatten(1, (FOLDS, -1)))[:, 0]
 
 
-def _guide(task: Task, known: torch.Tensor, terms: torch.Tensor) -> Guide:
+def guide(task: Task) -> Guide | None:
     """What completion can aim at: each fold's nearest labels, against the terms' evidence from the other folds."""
-    wanted = torch.zeros(task.graph.size, FOLDS, known.shape[2] - 1)
+    found, matrix = evidence(task), task.attributes.terms
+    if not matrix.nnz:
+        return None
+    known = found.known[task.targets].unflatten(1, (FOLDS, -1))
+    wanted = torch.zeros(task.graph.size, FOLDS, known.shape[2] - 1, dtype=torch.float16)
     for node_type, near in nearest_labels(task.graph, known.numpy()).items():
         wanted[task.graph.spans[node_type]] = torch.from_numpy(near[..., :-1])
-    by_fold = terms.view(task.graph.size, FOLDS, -1)
-    others = by_fold.sum(dim=1, keepdim=True) - by_fold
+    # The guide judges attributes, so a node's own vote must not come back to it through its words.
+    returned = _votes(task, found.known, found.spread).mul_(Bags.of(matrix.power(2)) @ (1 / _uses(task)))
+    by_fold = returned.neg_().add_(found.terms).unflatten(1, (FOLDS, -1))
+    others = torch.sub(by_fold.sum(dim=1, keepdim=True), by_fold, out=by_fold)
     offered = others[..., :-1] / (others[..., -1:].abs() + others[..., -1].mean() / 10 + 1e-20)
     offered -= offered[torch.from_numpy(task.attributes.present)].mean(dim=0)
-    return Guide(wanted.flatten(1).half(), offered.flatten(1).half())
+    return Guide(wanted.flatten(1), offered.flatten(1).half())
 
 
 def _gather(task: Task) -> Evidence:
@@ -77,21 +82,26 @@ def _gather(task: Task) -> Evidence:
 
     matrix = task.attributes.terms
     if not matrix.nnz:
-        return Evidence(known, spread, known[:, :0], known[:, :0], visible, None)
-    # Damp the nodes that much evidence reaches, so that hubs do not decide what every word means.
-    votes = spread / (amount(spread)[:, None].sqrt() + 1e-10)
-    votes /= amount(votes)[task.targets].mean() + 1e-20
-    votes.add_(known, alpha=OWN_LABEL_SHARE / amount(known)[task.targets].mean().item())
+        return Evidence(known, spread, known[:, :0], known[:, :0], visible)
+    votes, uses = _votes(task, known, spread), _uses(task)
     signed = Bags.of(matrix), Bags.of(matrix.T.tocsr())
-    forth, back = (bags._replace(weights=bags.weights.abs()) for bags in signed)
-    uses = back @ torch.ones(task.graph.size, 1) + 1
     terms = signed[0] @ (signed[1] @ votes / uses)
     if matrix.data.min() < 0:  # a negative number speaks against a class, but is no less evidence
+        forth, back = (bags._replace(weights=bags.weights.abs()) for bags in signed)
         amounts = votes.view(len(votes), FOLDS, -1)[..., -1].contiguous()
         terms.view(len(votes), FOLDS, -1)[..., -1] = forth @ (back @ amounts / uses)
-    # The guide judges attributes, so a node's own vote must not come back to it through its words.
-    guide = _guide(task, by_fold, terms - votes.mul_(Bags.of(matrix.power(2)) @ (1 / uses)))
-    return Evidence(known, spread, terms, diffuse(task.graph, terms, decay=0.8, steps=4), visible, guide)
+    return Evidence(known, spread, terms, diffuse(task.graph, terms, decay=0.8, steps=4), visible)
+
+
+def _votes(task: Task, known: torch.Tensor, spread: torch.Tensor) -> torch.Tensor:
+    """What each node tells its terms. Nodes that much evidence reaches are damped, or hubs would define every word."""
+    votes = spread / (amount(spread)[:, None].sqrt() + 1e-10)
+    votes /= amount(votes)[task.targets].mean() + 1e-20
+    return votes.add_(known, alpha=OWN_LABEL_SHARE / amount(known)[task.targets].mean().item())
+
+
+def _uses(task: Task) -> torch.Tensor:
+    return torch.from_numpy(abs(task.attributes.terms).sum(axis=0))[:, None] + 1
 
 
 def amount(values: torch.Tensor) -> torch.Tensor:

@@ -22,7 +22,7 @@ from metascope.metagraphs.paths import metapath
 from metascope.metagraphs.shape import Shape
 from metascope.models.base import Model, Task
 from metascope.models.baselines import Network
-from metascope.models.convolution import INPUT_SIZE
+from metascope.models.feed import INPUT_SIZE
 
 HEADS = 4
 METAPATH_NEIGHBOURS = 24

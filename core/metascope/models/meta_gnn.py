@@ -9,9 +9,10 @@ from metascope.caching import cached
 from metascope.completion.filling import Fill, Filling
 from metascope.completion.topology import orthonormal
 from metascope.matching.field import Field, match
-from metascope.models.base import Dropout, Model, Output, Task
-from metascope.models.convolution import Convolution, Feed, Fused, Lookup, Slot
+from metascope.models.base import Dropout, Model, Output, Rows, Task
+from metascope.models.convolution import Convolution, Fused, Slot
 from metascope.models.evidence import evidence
+from metascope.models.feed import Feed, Lookup
 from metascope.models.slots import EARLIER_LAYER, OWN, WIDER
 from metascope.models.sources import Source, sources
 
@@ -58,7 +59,6 @@ class MetaGNN(Model):
         self.whole_graph = len(widths) > 1
         self._inputs: dict[Convolution, torch.Tensor] = {}
         self.fill = self._unfilled = Filling(task.graph.spans)
-        self._fill_keys: tuple = ()
 
     def _slots(self, node_type: str, below: int | None, last: bool) -> Iterator[Slot]:
         settings = self.task.settings
@@ -98,7 +98,6 @@ class MetaGNN(Model):
     def prepare(self, fill: Filling) -> None:
         """Aggregate every source once. After the first time, only completed ones can have changed."""
         self.fill, lookup = fill, self.lookup(fill, {})
-        self._fill_keys = *self._fill_keys[:1], fill.key  # a feed keeps the statistics of the first
         for convolution in (convolution for layer in self.layers for convolution in layer.values()):
             if first := convolution not in self._inputs:
                 shape = convolution.available.shape[1], sum(convolution.widths)
@@ -106,24 +105,24 @@ class MetaGNN(Model):
                 self._inputs[convolution] = self.classifier.weight.new_empty(shape, dtype=dtype)
             for feed, columns in convolution.columns():
                 if feed.source is not None and (first or self._completed(feed, convolution)):
-                    self._inputs[convolution][:, columns] = self._block(feed, convolution, lookup)
+                    self._write(feed, convolution, lookup, self._inputs[convolution][:, columns])
 
-    def _block(self, feed: Feed, convolution: Convolution, lookup: Lookup) -> torch.Tensor:
-        """Cached with the feed's statistics, so that a run after an edit computes only the edited metagraph's."""
-        inputs = self._inputs[convolution]
+    def _write(self, feed: Feed, convolution: Convolution, lookup: Lookup, out: torch.Tensor) -> None:
+        """Blocks are cached with their statistics, so that a run after an edit computes only the edited metagraph's."""
 
-        def compute() -> tuple[torch.Tensor, list[torch.Tensor]]:
-            block = feed(feed.gather(lookup, convolution.node_type), self.visible)
-            return block.to(inputs.dtype), [statistic.clone() for statistic in feed.buffers()]
+        def compute(into: torch.Tensor) -> list[torch.Tensor]:
+            feed.write(feed.gather(lookup, convolution.node_type), self.visible, into)
+            return [into, *(statistic.clone() for statistic in feed.buffers())]
 
-        if inputs.numel() > LARGE:
-            return compute()[0]
-        fills = self._fill_keys if self._completed(feed, convolution) else ()
-        key = "block", self.task.key, convolution.node_type, feed.key, fills, inputs.dtype, inputs.device
-        block, statistics = cached(key, compute)
-        for own, statistic in zip(feed.buffers(), statistics, strict=True):
-            own.copy_(statistic)
-        return block
+        filled = self.fill.key if self._completed(feed, convolution) else "none"
+        # Statistics that were taken earlier, or loaded with the weights, give another block than fresh ones.
+        if filled is None or feed.gain or self._inputs[convolution].numel() > LARGE:
+            compute(out)
+            return
+        key = "block", self.task.key, convolution.node_type, feed.key, filled, out.dtype, out.device
+        found = cached(key, lambda: compute(out.new_empty(out.shape)))
+        for place, values in zip((out, *feed.buffers()), found, strict=True):
+            place.copy_(values)
 
     def _completed(self, feed: Feed, convolution: Convolution) -> float:
         """The share of the nodes read by the feed whose values come from completion."""
@@ -144,7 +143,7 @@ class MetaGNN(Model):
 
         return rows_of
 
-    def inputs(self, convolution: Convolution, lookup: Lookup, rows: torch.Tensor | slice, live: bool) -> torch.Tensor:
+    def inputs(self, convolution: Convolution, lookup: Lookup, rows: Rows, live: bool) -> torch.Tensor:
         """Prepared columns, and fresh ones for the previous layer's output and, if ``live``, completed attributes."""
         prepared = self._inputs[convolution]
         prepared = prepared[rows] if isinstance(rows, slice) else prepared.index_select(0, rows)
@@ -188,7 +187,7 @@ class MetaGNN(Model):
             results.append({t: c(self.inputs(c, lookup, everyone, bool(fill)), everyone) for t, c in layer.items()})
         return results
 
-    def forward(self, rows: torch.Tensor, fill: Fill | None = None, embed: bool = False) -> Output:
+    def forward(self, rows: Rows, fill: Fill | None = None, embed: bool = False) -> Output:
         lookup = self.lookup(fill, hidden_states(self.earlier_layers(fill)[-1]))
         fused = self.last(self.inputs(self.last, lookup, rows, bool(fill)), rows, self.classifier.weight)
         slot_logits = fused.readings + self.classifier.bias[:, None, None]

@@ -1,6 +1,7 @@
 """The matrices that Meta-GNN reads, each with a row for every node of the graph."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 import torch
 
@@ -14,6 +15,10 @@ ROLE_WIDTH = 64
 OWN_SHARE = 0.25
 """How much a node's own attributes count in a role, beside the smoothed ones."""
 COMPLETED_WIDTH, COMPLETED_GAIN = 32, 0.7
+USUAL_WIDTH = 256
+"""Wider smoothed attributes are made longer, since more columns share the length."""
+EVIDENCE_GAIN = 0.5
+"""Spread labels are learned first and overfit, unless they are weaker than the attributes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +53,7 @@ def sources(task: Task) -> Sources:
     found = Sources(own=[Source("attributes", own, completed=True)] if dense.shape[1] else [])
     if settings.smoothing and found.own:
         smoothed = cached(("smoothed", task.attributes.key), lambda: _smoothed(task))
-        found.wider.append(Source("smoothed", smoothed))
+        found.wider.append(Source("smoothed", smoothed, gain=max(1, smoothed.shape[1] / USUAL_WIDTH)))
         found.role.append(Source("narrow smoothed", smoothed[:, :ROLE_WIDTH] + OWN_SHARE * dense[:, :ROLE_WIDTH]))
         found.filled_role.append(
             Source("narrow attributes", dense[:, :COMPLETED_WIDTH].contiguous(), completed=True, gain=COMPLETED_GAIN)
@@ -62,12 +67,13 @@ def sources(task: Task) -> Sources:
     if settings.label_inputs:
         labels = evidence(task)
         balance = amount(labels.known).sum() / (amount(labels.spread).sum() + 1e-20)
-        found.wider.append(Source("spread labels", labels.spread, is_evidence=True))
-        found.role.append(Source("all labels", labels.known + labels.spread * balance, is_evidence=True))
+        spread = partial(Source, is_evidence=True, gain=EVIDENCE_GAIN)
+        found.wider.append(spread("spread labels", labels.spread))
+        found.role.append(spread("all labels", labels.known + labels.spread * balance))
         if found.own:
             terms = Source("terms", labels.terms, completed=True, is_evidence=True)
-            found.wider += [terms, Source("spread terms", labels.spread_terms, is_evidence=True)]
-            found.role.append(Source("all terms", labels.terms + labels.spread_terms, is_evidence=True))
+            found.wider += [terms, spread("spread terms", labels.spread_terms)]
+            found.role.append(spread("all terms", labels.terms + labels.spread_terms))
             found.filled_role.append(terms)
     if settings.completion == "none":
         found.filled_role.clear()

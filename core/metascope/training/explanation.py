@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from uuid import uuid4
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,7 +11,7 @@ import torch
 from metascope.completion.filling import Filling, Sample
 from metascope.errors import InputError, unknown
 from metascope.models.base import seeded
-from metascope.models.convolution import Lookup
+from metascope.models.feed import Lookup
 from metascope.models.meta_gnn import MetaGNN, hidden_states
 from metascope.training.pipeline import make_task, unsampled_filling
 from metascope.training.removal import without_each
@@ -102,7 +101,7 @@ def _rebuilt(run: Run) -> MetaGNN:
     except RuntimeError:
         raise InputError("This run's model has another layout than this release builds. Train it again.") from None
     samples = {node_type: Sample(*map(np.array, run.sample(node_type))) for node_type in run.summary.heuristics}
-    model.fill = Filling(task.graph.spans, uuid4(), samples) if samples else unsampled_filling(task)
+    model.fill = Filling(task.graph.spans, None, samples) if samples else unsampled_filling(task)
     if len(model.layers) > 1:  # the last layer is computed for one node at a time
         model.prepare(model.fill)
     return model

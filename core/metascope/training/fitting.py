@@ -1,6 +1,7 @@
 """The one fit loop, for every model: the joint loss, the bandit's updates and early stopping."""
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 import torch
 
 from metascope.completion.completer import LEARNING_RATE
-from metascope.completion.filling import Completion, Fill, Filling
+from metascope.completion.filling import Completion, Fill
 from metascope.errors import Cancelled, InputError
 from metascope.models.base import Model, Output, Task
 from metascope.models.slots import completed_apart
@@ -18,6 +19,10 @@ from metascope.training.objective import FIRST_GUESS, Objective
 from metascope.training.progress import Progress
 
 BATCH, GUESS_BATCH, PREDICT_BATCH, MOST_VALIDATED = 2048, 768, 2560, 10_000
+EPOCH_SHARE, FEWEST_IN_EPOCH = 1 / 3, 640
+"""Where rows cost time, an epoch takes this random share of the training nodes. More gives no better model."""
+QUERY_DECAY = 10
+"""The attention's query overfits first, so it decays this many times faster than the other weights."""
 SNAPSHOT_EVERY = 20
 EARLY_SNAPSHOTS = (4, 10)
 AVERAGING = 0.15
@@ -28,24 +33,29 @@ class Fit:
     """What training leaves besides the model's weights."""
 
     progress: Progress
-    first_filling: Filling
     best_epoch: int = 0
     stopped: bool = False
     snapshots: dict[int, np.ndarray] = field(default_factory=dict)  # every target node's attention, by epoch
 
 
 @torch.no_grad()
-def predict(model: Model, rows: torch.Tensor, embed: bool = False) -> Output:
+def predict(model: Model, rows: torch.Tensor | range, embed: bool = False) -> Output:
+    """A range spares the model from copying its inputs."""
+
+    def batch(places: slice) -> Output:
+        chosen = rows[places]
+        return model(slice(chosen.start, chosen.stop) if isinstance(chosen, range) else chosen, embed=embed)
+
     model.eval()
     if model.whole_graph or len(rows) <= PREDICT_BATCH:
-        return model(rows, embed=embed)
+        return batch(slice(None))
     whole: list[Any] = []
-    for start in range(0, len(rows), PREDICT_BATCH):
-        parts = model(rows[start : start + PREDICT_BATCH], embed=embed)
+    for places in (slice(start, start + PREDICT_BATCH) for start in range(0, len(rows), PREDICT_BATCH)):
+        parts = batch(places)
         whole = whole or [None if part is None else part.new_empty(len(rows), *part.shape[1:]) for part in parts]
         for place, part in zip(whole, parts, strict=True):
             if part is not None:
-                place[start : start + PREDICT_BATCH] = part
+                place[places] = part
     return Output(*whole)
 
 
@@ -53,25 +63,26 @@ class Trainer:
     def __init__(self, task: Task, model: Model, completion: Completion, device: torch.device) -> None:
         self.task, self.settings, self.model, self.completion = task, task.settings, model, completion
         self.objective = Objective(task, device)
-        self.everyone = torch.arange(len(task.labels.matrix), device=device)
+        self.everyone, self.device = range(len(task.labels.matrix)), device
         self.validation = task.split.validation[:: 1 + (len(task.split.validation) - 1) // MOST_VALIDATED]
         self.parameters = list(model.parameters())
         self.average = [parameter.detach().clone() for parameter in self.parameters]
-        groups: list[dict[str, Any]] = [
-            {"params": [p for p in self.parameters if p.ndim > 1], "weight_decay": self.settings.weight_decay},
-            {"params": [p for p in self.parameters if p.ndim <= 1]},
-            {"params": list(completion.parameters()), "lr": LEARNING_RATE},
-        ]
+        by_decay = defaultdict(list)
+        for name, parameter in model.named_parameters():
+            times = QUERY_DECAY if name.endswith(".query") and self.settings.slots else parameter.ndim > 1
+            by_decay[times * self.settings.weight_decay].append(parameter)
+        groups: list[dict[str, Any]] = [{"params": part, "weight_decay": decay} for decay, part in by_decay.items()]
+        groups.append({"params": list(completion.parameters()), "lr": LEARNING_RATE})
         self.optimiser = torch.optim.Adam(groups, lr=self.settings.learning_rate, fused=True)
         self.steps, self.rng = 0, np.random.default_rng([self.settings.seed, 1])
 
     def fit(self, progress: Progress, report: Callable[[], None]) -> Fit:
         """Train, and leave the model and the completion as they were at the best epoch."""
         settings, completion = self.settings, self.completion
-        progress.sampler_rows += completion.update(0)
-        completion.renewed(0)
+        progress.sampler_rows += completion.history
+        progress.sampler_lead = completion.history[-1][0] if completion.history else 0
         self.model.prepare(completion.filling)
-        fit, best_loss, best_weights, best_filling = Fit(progress, completion.filling), np.inf, [], completion.filling
+        fit, best_loss, best_weights, best_filling = Fit(progress), np.inf, [], completion.filling
         for epoch in range(1, settings.epochs + 1):
             if renewed := epoch > 1 and completion.renewed(epoch - 1):
                 self.model.prepare(completion.filling)
@@ -100,13 +111,16 @@ class Trainer:
     def _train_epoch(self, fill: Fill | None) -> float:
         """With ``fill``, the prediction loss of the first batch also reaches the completion's attention."""
         self.model.train()
-        train, whole = self.objective.train, self.model.whole_graph
-        batches = train[self.rng.permutation(len(train))].chunk(1 if whole else -(-len(train) // BATCH))
+        train = self.objective.train[self.rng.permutation(len(self.objective.train))]
+        batches: Sequence[torch.Tensor] = [train]
+        if not self.model.whole_graph:
+            train = train[: max(FEWEST_IN_EPOCH, round(EPOCH_SHARE * len(train)))]
+            batches = train.chunk(-(-len(train) // BATCH))
         total = 0.0
         for number, labelled in enumerate(batches):
             rows = labelled
             if self.objective.has_guesses:
-                rows = torch.cat([labelled, self.everyone[self.rng.integers(len(self.everyone), size=GUESS_BATCH)]])
+                rows = torch.cat([labelled, self._rows(self.rng.integers(len(self.everyone), size=GUESS_BATCH))])
             output = self.model(rows, None if number else fill)
             loss = self.objective(output, rows, len(labelled))
             total += self.objective.squared_error(output, labelled)
@@ -123,6 +137,9 @@ class Trainer:
                 break
         return total / (number + 1)
 
+    def _rows(self, places: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(places).to(self.device)
+
     @contextmanager
     def _averaged(self) -> Iterator[None]:
         current = [parameter.data for parameter in self.parameters]
@@ -134,7 +151,7 @@ class Trainer:
 
     def _validate(self, epoch: int, train_loss: float, progress: Progress) -> float:
         labels = self.task.labels
-        output, truth = predict(self.model, self.everyone[self.validation]), labels.matrix[self.validation]
+        output, truth = predict(self.model, self._rows(self.validation)), labels.matrix[self.validation]
         chances = metrics.probabilities(output.logits.cpu().numpy(), labels.multilabel)
         loss = metrics.brier(truth, chances)
         threshold = metrics.best_threshold(truth, chances) if labels.multilabel and np.isfinite(loss) else None

@@ -10,10 +10,14 @@ GUESS_TEMPERATURE = 0.5
 CREDIT, MULTILABEL_CREDIT = 2.0, 0.5
 """Weight of the loss that moves attention to the slots which are right about a node.
 
-The fused loss alone leaves attention on a useless slot, since one that says nothing does no harm.
 With several labels, different slots may each be right about one, so favouring a single slot costs more.
 """
-FIRST_GUESS = 20
+IDLE, IDLE_BELOW = 2.0, 0.3
+"""Weight of the loss on attention to a slot that knows less than that share of what the best slot knows.
+
+The fused loss alone leaves attention on a useless slot, since one that says nothing does no harm.
+"""
+FIRST_GUESS = 10
 """Self-training starts after this many epochs."""
 
 
@@ -26,6 +30,7 @@ class Objective:
         self.truth = torch.from_numpy(task.labels.matrix[task.split.train]).float().to(device)
         self.wanted = self.truth.new_zeros(task.labels.matrix.shape).index_copy_(0, self.train, self.truth)
         self.prior = self.truth.mean(dim=0)
+        self.prior_logits = self.prior.logit(1e-4) if self.multilabel else (self.prior + 1e-5).log()
         weights = (self.prior + 1e-3) ** -task.settings.class_balance
         self.class_weights = weights * self.prior.sum() / (weights * self.prior).sum()
         self.has_guesses = False
@@ -37,15 +42,21 @@ class Objective:
         loss = errors[:labelled].mean()
         if len(rows) > labelled:
             loss = loss + settings.self_training * errors[labelled:].mean()
-        if settings.unit_loss and output.slot_logits is not None and output.available is not None:
-            alone = self._errors(output.slot_logits, wanted[:, None])
-            spoken = output.available[:labelled]
-            loss = loss + settings.unit_loss * (alone[:labelled] * spoken).sum() / spoken.sum()
-            if output.attention is not None:
-                mixed = (output.attention * (-alone.detach()).exp()).sum(dim=1)
-                credit = MULTILABEL_CREDIT if self.multilabel else CREDIT
-                loss = loss - settings.unit_loss * credit * (mixed + 1e-6).log().mean()
+        if settings.unit_loss and output.slot_logits is not None:
+            loss = loss + settings.unit_loss * self._slot_loss(output, wanted, labelled)
         return loss
+
+    def _slot_loss(self, output: Output, wanted: torch.Tensor, labelled: int) -> torch.Tensor:
+        """Each slot must predict on its own, and attention must go to those that do."""
+        assert output.slot_logits is not None and output.attention is not None and output.available is not None
+        alone, spoken = self._errors(output.slot_logits, wanted[:, None]), output.available
+        own = (alone[:labelled] * spoken[:labelled]).sum() / spoken[:labelled].sum()
+        mixed = (output.attention * (-alone.detach()).exp()).sum(dim=1)
+        credit = -(mixed + 1e-6).log().mean() * (MULTILABEL_CREDIT if self.multilabel else CREDIT)
+        blind = self._errors(self.prior_logits.expand_as(wanted), wanted)
+        known = ((blind[:, None] - alone.detach()) * spoken).sum(dim=0) / spoken.sum(dim=0).clamp(min=1)
+        idle = (1 - known / (IDLE_BELOW * known.max().clamp(min=1e-3))).clamp(0, 1)
+        return own + credit + IDLE * output.attention.mean(dim=0) @ idle
 
     @torch.no_grad()
     def squared_error(self, output: Output, labelled: torch.Tensor) -> float:

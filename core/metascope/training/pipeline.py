@@ -8,7 +8,6 @@ import torch
 
 from metascope.caching import cached
 from metascope.completion.completer import Completer
-from metascope.completion.course import Course, Following
 from metascope.completion.filling import Completion, Filling, neighbour_means
 from metascope.completion.reduction import joint_attributes
 from metascope.errors import InputError, StopSignal, raise_if_stopped
@@ -16,7 +15,7 @@ from metascope.graph.graph import Graph
 from metascope.metagraphs.metagraph import Metagraph
 from metascope.models.base import Model, Task, seeded
 from metascope.models.baselines import baseline
-from metascope.models.evidence import evidence
+from metascope.models.evidence import guide
 from metascope.models.meta_gnn import MetaGNN
 from metascope.settings import SAMPLER_SETTINGS, Settings
 from metascope.training.fitting import Trainer
@@ -58,7 +57,7 @@ def train(
     task = make_task(graph, metagraphs, settings, stop)
     report("Matching metagraphs")
     model = make_model(task).to(device)
-    report("Preparing the sampler")
+    report("Completing attributes")
     completion = make_completion(task)
     report("Training")
     trainer = Trainer(task, model, completion, device)
@@ -73,8 +72,11 @@ def make_task(
     if labels.matrix[split.train].any(axis=0).sum() < 2:
         raise InputError(f"The {len(split.train)} training nodes all have one class. Train on a larger share.")
     chosen = chosen_metagraphs(graph, metagraphs, stop)
+    width = settings.dimensions
+    if width == "auto":  # more labels can tell more dimensions apart; with few, the weak ones are only noise
+        width = min(max(len(split.train) // 128 * 64, 256), 512)
     attributes = joint_attributes(
-        graph, settings.dimensions, use=settings.attributes, hide=settings.hide_attributes, seed=settings.seed
+        graph, width, use=settings.attributes, hide=settings.hide_attributes, seed=settings.seed
     )
     return Task(graph, chosen, split, attributes, settings, stop)
 
@@ -91,12 +93,12 @@ def make_completion(task: Task) -> Completion:
     if settings.sampler == "printed":
         return Completer(graph, task.attributes, settings, task.metagraphs)
 
-    def learn() -> Course:
-        return Course(Completer(graph, task.attributes, settings, task.metagraphs, evidence(task).guide), task.stop)
+    def learn() -> Completion:
+        return Completer(graph, task.attributes, settings, task.metagraphs, guide(task)).settled(task.stop)
 
-    chosen = tuple(getattr(settings, name) for name in (*SAMPLER_SETTINGS, "seed", "epochs"))
+    chosen = tuple(getattr(settings, name) for name in (*SAMPLER_SETTINGS, "seed"))
     used = tuple(task.metagraphs) if "metagraphs" in settings.heuristics else ()
-    return Following(cached(("course", task.key, chosen, used), learn))
+    return cached(("completion", task.key, chosen, used), learn)
 
 
 def unsampled_filling(task: Task) -> Filling:

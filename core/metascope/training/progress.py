@@ -16,6 +16,7 @@ class Progress:
     epoch_rows: list[tuple] = field(default_factory=list)
     attention_rows: list[np.ndarray] = field(default_factory=list)
     sampler_rows: list[tuple] = field(default_factory=list)
+    sampler_lead: int = 0
 
     @property
     def epoch(self) -> int:

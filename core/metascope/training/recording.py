@@ -38,7 +38,7 @@ def record(trainer: Trainer, fit: Fit, start: float) -> Run:
     arrays |= {f"attention at {epoch}": attention for epoch, attention in fit.snapshots.items()}
     for number, (node_type, span) in enumerate(graph.spans.items()):
         arrays[f"present {number}"] = task.attributes.present[span]
-        for when, samples in (("first", fit.first_filling.samples), ("kept", completion.filling.samples)):
+        for when, samples in (("first", completion.first.samples), ("kept", completion.filling.samples)):
             if node_type in samples:
                 arrays |= {f"sample {number} {when} {part}": a for part, a in samples[node_type]._asdict().items()}
 
@@ -64,6 +64,7 @@ def record(trainer: Trainer, fit: Fit, start: float) -> Run:
         layers=layers,
         heuristics=completion.heuristics,
         sampler_note=_sampler_note(task, completion),
+        sampler_lead=fit.progress.sampler_lead,
         reconstruction=_reconstruction(task, completion.filling),
     )
     nodes = {node_type: Nodes(found.ids, found.names) for node_type, found in graph.nodes.items()}

@@ -50,6 +50,8 @@ class Summary:
     reconstruction: float | None
     """Mean cosine between hidden attributes and their completion, if any were hidden."""
     name: str = ""
+    sampler_lead: int = 0
+    """How many of its own epochs the sampler ran before the model's first. At 0 the two trained together."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -18,7 +18,8 @@ from metascope.metagraphs.metagraph import Metagraph
 from metascope.places import new_folder, written_whole
 from metascope.training.run import Run, Summary
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 lacks only ``sampler_lead``, whose default is right for it, and has no ``dimensions="auto"``."""
 _TABLES = ("history", "attention_history", "sampler")
 _SUMMARY = TypeAdapter(Summary)
 
@@ -69,7 +70,7 @@ def open_run(folder: str | Path, graph: Graph | None = None) -> Run:
 def read_record(folder: Path) -> tuple[dict[str, Any], Summary, list[Metagraph]]:
     try:
         record = json.loads((folder / "run.json").read_bytes())
-        if record["version"] == FORMAT_VERSION:
+        if record["version"] in (1, FORMAT_VERSION):
             scores = {name: np.nan if score is None else score for name, score in record["summary"]["scores"].items()}
             summary = _SUMMARY.validate_python(record["summary"] | {"scores": scores})
             return record, summary, [Metagraph.from_dict(stored) for stored in record["metagraphs"]]

@@ -28,9 +28,13 @@ def f1_curves(history: pd.DataFrame, best_epoch: int | None = None) -> go.Figure
 
 
 def sampler_curves(
-    sampler: pd.DataFrame, history: pd.DataFrame, p_min: float, best_epoch: int | None = None
+    sampler: pd.DataFrame, history: pd.DataFrame, p_min: float, lead: int, best_epoch: int | None = None
 ) -> go.Figure:
-    """One node type's probabilities, weights and rewards above the validation curve, on one time axis."""
+    """One node type's probabilities, weights and rewards above the validation curve, on one time axis.
+
+    The sampler's first ``lead`` epochs came before the model's, and so lie left of zero.
+    """
+    sampler = sampler.assign(epoch=sampler["epoch"] - lead)
     names = list(sampler["heuristic"].unique())
     colours, traces = palette.in_order(names), []
     for row, value in enumerate(("probability", "weight", "reward"), 1):
@@ -42,11 +46,14 @@ def sampler_curves(
     )
     floor = min(p_min, 1 / len(names))
     line = {"color": palette.GREY, "width": 1, "dash": "dash"}
+    band = {"type": "rect", "x0": -lead, "x1": 0, "yref": "paper", "y0": 0, "y1": 1, "fillcolor": palette.GREY}
+    phases = [(-lead / 2, "The sampler learns"), (len(history) / 2, "The model trains on its final sample")]
+    titles = [{"x": x, "text": text, "yref": "paper", "y": 0.6, "showarrow": False} for x, text in phases if lead]
     return figure(
         traces,
         600,
         hovermode="x unified",
-        xaxis={"title": "epoch", "anchor": "y4"},
+        xaxis={"title": "epoch of the model" if lead else "epoch", "anchor": "y4"},
         yaxis={
             "title": "probability",
             "domain": [0.62, 1],
@@ -60,8 +67,12 @@ def sampler_curves(
         shapes=[
             {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": floor, "y1": floor, "line": line},
             *epoch_marker(best_epoch),
+            *[band | {"opacity": 0.08, "line_width": 0}] * bool(lead),
         ],
-        annotations=[{"xref": "paper", "x": 1, "y": floor, "text": "p_min", "showarrow": False, "xanchor": "left"}],
+        annotations=[
+            {"xref": "paper", "x": 1, "y": floor, "text": "p_min", "showarrow": False, "xanchor": "left"},
+            *titles,
+        ],
         margin={"l": 4, "r": 48, "t": 8, "b": 4},
     )
 

@@ -1,6 +1,5 @@
 """How the bandit chose among heuristics, and what one completed node was given."""
 
-import pandas as pd
 import streamlit as st
 
 import metascope as ms
@@ -49,25 +48,24 @@ def show() -> None:
         st.info(plain(run.summary.sampler_note))
         return
     sizes = {node_type: len(run.sample(node_type)[0]) for node_type in run.summary.heuristics}
-    node_type = _curves(run.sampler, run.history, run.settings, run.summary.best_epoch, sizes)
+    node_type = _curves(run, run.summary.sampler_lead, run.summary.best_epoch, sizes)
     _one_node(run, node_type)
 
 
 def _in_progress(job: jobs.Job) -> None:
     live.progress_with_stop(job, "stop sampling")
-    if job.progress and job.progress.epoch and len(sampler := job.progress.sampler):
-        _curves(sampler, job.progress.history, job.progress.settings, None, dict.fromkeys(sampler["node_type"], 0))
+    if job.progress and len(sampler := job.progress.sampler):
+        _curves(job.progress, job.progress.sampler_lead, None, dict.fromkeys(sampler["node_type"], 0))
 
 
-def _curves(
-    sampler: pd.DataFrame, history: pd.DataFrame, settings: ms.Settings, best_epoch: int | None, sizes: dict[str, int]
-) -> str:
+def _curves(run: "ms.Run | ms.Progress", lead: int, best_epoch: int | None, sizes: dict[str, int]) -> str:
+    sampler, settings = run.sampler, run.settings
     types = sorted(sizes, key=lambda node_type: -sizes[node_type])
     labels = {t: plain(t) + (f" · {sizes[t]:,} completed" if sizes[t] else "") for t in types}
     node_type = st.segmented_control(
         "Type of node", types, default=types[0], required=True, format_func=labels.__getitem__
     )
-    figure = sampler_curves(sampler[sampler["node_type"] == node_type], history, settings.p_min, best_epoch)
+    figure = sampler_curves(sampler[sampler["node_type"] == node_type], run.history, settings.p_min, lead, best_epoch)
     fixed = " This run's mix is fixed, so only the rewards move." * (settings.completion != "bandit")
     chart(
         "", figure, READING + fixed + " The dotted line is the epoch that was kept." * bool(best_epoch), key="sampler"

@@ -1,6 +1,6 @@
 """Widgets for ``ms.Settings``, made from its fields. A tab keeps only what its user changed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, get_args, get_origin
 
 import streamlit as st
@@ -44,6 +44,11 @@ LABELS = {
     "slots": "Own slot for attributes",
     "sampler": "Update rule",
 }
+SHOWN_AS: dict[str, Callable[[Any], Any]] = {
+    "hidden": lambda widths: " ".join(map(str, widths)),
+    "dimensions": str,
+    "heuristics": list,
+}
 
 
 def changes() -> dict[str, Any]:
@@ -64,15 +69,13 @@ def fields(names: Sequence[str], per_row: int = 4) -> None:
 def _field(name: str) -> None:
     field, key = ms.Settings.model_fields[name], f"setting {name}"
     value = getattr(current(), name)
-    st.session_state[key] = (
-        " ".join(map(str, value)) if name == "hidden" else list(value) if name == "heuristics" else value
-    )
+    st.session_state[key] = SHOWN_AS[name](value) if name in SHOWN_AS else value
     label = LABELS.get(name, name.replace("_", " ").capitalize())
     options: dict[str, Any] = {"key": key, "help": field.description, "on_change": _keep, "args": (name, key)}
     if name == "heuristics":
         options["help"] = "\n\n".join(f"**{_named(key)}.** {meaning}" for key, meaning in MEANINGS.items())
         st.multiselect(label, HEURISTICS, format_func=_named, **options)
-    elif name == "hidden":
+    elif name in ("hidden", "dimensions"):
         st.text_input(label, **options)
     elif get_origin(field.annotation) is Literal:
         st.selectbox(label, get_args(field.annotation), format_func=_named, **options)
