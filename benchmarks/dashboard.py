@@ -1,16 +1,21 @@
 """How long the dashboard takes to answer, measured in Chromium from the input event to the changed page.
 
-python benchmarks/dashboard.py [DATASET]
+    python benchmarks/dashboard.py [DATASET] [--memory] [--home FOLDER]
+
+With --memory, it follows the server's resident memory over 100 edits and 20 runs instead. With --home, it
+times each page and view of a workspace that has a run already, such as the one that scale.py leaves.
 """
 
-import sys
+import argparse
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
-from driver import Tab, chromium, dashboard
+import psutil
+from driver import Server, Tab, chromium, dashboard
+from playwright.sync_api import Browser
 from reporting import heading, row
 
 # Starts its clock when the mouse is next released, and stops it on the frame in which the condition holds.
@@ -75,41 +80,89 @@ def report(what: str, times: list[float]) -> None:
     row(what, f"{median(times):,.0f}", f"{max(times):,.0f}", len(times))
 
 
-if __name__ == "__main__":
-    dataset = sys.argv[1] if len(sys.argv) > 1 else "wordnet-verbs"
+def latencies(browser: Browser, server: Server, dataset: str, launched: float) -> None:
     heading(f"Milliseconds on {dataset}", ["What", "Median", "Slowest", "Times"])
-    with tempfile.TemporaryDirectory() as home, chromium() as browser:
-        launched = time.perf_counter()
-        with dashboard(Path(home)) as server:
-            page = browser.new_page()
-            page.goto(f"{server.url}/?dataset={dataset}")
-            page.locator(".picture .node").first.wait_for()
-            report("Launch to first page", [1000 * (time.perf_counter() - launched)])
-            page.close()
-            tab = Tab(browser, server, f"?dataset={dataset}")
-            tab.train()
-            links = tab.page.get_by_test_id("stSidebarNav").get_by_role("link")
-            pages = [(title, ready) for _ in range(3) for title, ready in READY.items()]
-            report(
-                "Change of page", [measure(tab, links.filter(has_text=title).click, ready) for title, ready in pages]
-            )
-            tab.go("Attention")
-            tab.press("One node", "tab")
-            times = []
-            for place in range(1, 11):
-                tab.open_list("found")
-                name = tab.page.locator("h3").first.inner_text()
-                option = tab.page.get_by_role("option").filter(has_not_text=name).nth(place % 4)
-                times.append(measure(tab, option.click, f"all('h3')[0].textContent != {name!r}"))
-            report("Choosing a node", times)
-            tab.go("Design")
-            report("An edit shows its roles and count", edits(tab, 24))
-            tab.go("Train")
-            tab.page.get_by_text("Advanced settings", exact=True).click()
-            for setting in ("Epochs", "Patience"):
-                tab.type(setting, "10000")
-            tab.press("Train")
-            tab.go("Design")
-            tab.page.locator(".face").nth(2).click()
-            tab.settle()
-            report("The same while training", edits(tab, 24))
+    page = browser.new_page()
+    page.goto(f"{server.url}/?dataset={dataset}")
+    page.locator(".picture .node").first.wait_for()
+    report("Launch to first page", [1000 * (time.perf_counter() - launched)])
+    page.close()
+    tab = Tab(browser, server, f"?dataset={dataset}")
+    tab.train()
+    links = tab.page.get_by_test_id("stSidebarNav").get_by_role("link")
+    pages = [(title, ready) for _ in range(3) for title, ready in READY.items()]
+    report("Change of page", [measure(tab, links.filter(has_text=title).click, ready) for title, ready in pages])
+    tab.go("Attention")
+    tab.press("One node", "tab")
+    times = []
+    for place in range(1, 11):
+        tab.open_list("found")
+        name = tab.page.locator("h3").first.inner_text()
+        option = tab.page.get_by_role("option").filter(has_not_text=name).nth(place % 4)
+        times.append(measure(tab, option.click, f"all('h3')[0].textContent != {name!r}"))
+    report("Choosing a node", times)
+    tab.go("Design")
+    report("An edit shows its roles and count", edits(tab, 24))
+    tab.go("Train")
+    tab.page.get_by_text("Advanced settings", exact=True).click()
+    for setting in ("Epochs", "Patience"):
+        tab.type(setting, "10000")
+    tab.press("Train")
+    tab.go("Design")
+    tab.page.locator(".face").nth(2).click()
+    tab.settle()
+    report("The same while training", edits(tab, 24))
+
+
+def megabytes(server: Server) -> str:
+    return f"{psutil.Process(server.process.pid).memory_info().rss / 1e6:,.0f}"
+
+
+def memory(tab: Tab, server: Server) -> None:
+    """Every run has another seed, and other metagraphs than the one before."""
+    heading("Resident memory of the server", ["Edits", "Runs", "MB"])
+    for number in range(1, 21):
+        tab.go("Design")
+        tab.page.locator(".face").nth(number % 3).click()
+        tab.settle()
+        edits(tab, 6 if number % 2 else 4)
+        tab.go("Train")
+        tab.type("Seed", str(number))
+        tab.train()
+        tab.go("Attention")
+        tab.press("One node", "tab")
+        if number % 2 == 0:
+            row(5 * number, number, megabytes(server))
+
+
+def pages(tab: Tab, server: Server) -> None:
+    """From the click until all is drawn. Waiting for that adds 0.3 s to each."""
+    heading("Seconds", ["Page", "First time", "Again", "MB"])
+
+    def visit(title: str, view: str) -> float:
+        tab.go(title) if view else None
+        start = time.perf_counter()
+        tab.press(view, "tab") if view else tab.go(title)
+        tab.page.get_by_role("button", name="Stop").wait_for(state="detached", timeout=300_000)
+        return time.perf_counter() - start
+
+    places = [(title, "") for title in [*list(READY)[1:], "Import", "Data"]]
+    places += [("Attention", view) for view in ("Map and errors", "One node", "Worth", "Overview")]
+    first = [(visit(*place), megabytes(server)) for place in places]
+    for place, (seconds, used) in zip(places, first, strict=True):
+        row(": ".join(filter(None, place)), f"{seconds:.1f}", f"{visit(*place):.1f}", used)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("dataset", nargs="?", default="wordnet-verbs")
+    parser.add_argument("--memory", action="store_true")
+    parser.add_argument("--home", type=Path)
+    chosen = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch, chromium() as chrome:
+        began = time.perf_counter()
+        with dashboard(chosen.home or Path(scratch)) as running:
+            if chosen.memory or chosen.home:
+                (memory if chosen.memory else pages)(Tab(chrome, running, f"?dataset={chosen.dataset}"), running)
+            else:
+                latencies(chrome, running, chosen.dataset, began)

@@ -15,7 +15,7 @@ import metascope as ms
 from metascope.completion.names import CONTROL
 from metascope.training.trials import Trial
 
-SEEDS = 3
+SEEDS = 5
 COMPLETIONS = ("bandit", "fixed", "mean")
 CHOSEN = [name for name in GRAPHS if name in sys.argv] or GRAPHS
 WORKERS = ms.Workers(jobs=-1)
@@ -24,7 +24,7 @@ WORKERS = ms.Workers(jobs=-1)
 def planted() -> None:
     columns = ["People", "Seed", "AUC", "Decoy", "p(2 hops)", "Micro-F1: bandit", "Fixed mix", "Neighbour mean"]
     heading("Planted graphs", columns)
-    for seed, people in enumerate((1600, 800, 1200, 3200, 6400)):
+    for seed, people in enumerate((1600, 800, 800, 1200, 1200, 3200, 6400)):
         graph, groups = build(people, seed=seed)
         kinds = ("club", "team", "street")
         metagraphs = [ms.Metagraph.parse(f"(p:person)--(c:{k})--(q:person)", graph.schema, name=k) for k in kinds]
@@ -36,11 +36,20 @@ def planted() -> None:
 
 
 def attention() -> None:
-    columns = ["Graph", "Metagraphs", "Rank correlation", "Largest drop", "Stability of means", "Stability per node"]
-    heading(f"Attention against the drop in Macro-F1 on retraining, {SEEDS} seeds", columns)
+    columns = [
+        "Graph",
+        "Metagraphs",
+        "Rank correlation",
+        "Largest drop",
+        "Standard error",
+        "Stability of means",
+        "Stability per node",
+    ]
+    heading(f"Attention against the drop in Macro-F1 on retraining, {2 * SEEDS} seeds", columns)
     for name in CHOSEN:
-        found = ms.importance(ms.load(name), None, ms.Settings(**split_of(name)), seeds=SEEDS, workers=WORKERS)
-        figures = found.correlation, 100 * found.table["drop"].max(), found.mean_stability, found.node_stability
+        found = ms.importance(ms.load(name), None, ms.Settings(**split_of(name)), seeds=2 * SEEDS, workers=WORKERS)
+        drops = 100 * found.table["drop"].max(), 100 * found.table["drop_spread"].mean() / (2 * SEEDS) ** 0.5
+        figures = found.correlation, *drops, found.mean_stability, found.node_stability
         row(name, len(found.table), *(f"{value:.2f}" for value in figures))
 
 
@@ -58,22 +67,27 @@ def removal() -> None:
 
 
 def completion() -> None:
-    columns = ["Graph", "Hidden", "Micro-F1: bandit / fixed / mean", "Reconstruction: the same", "Highest p(control)"]
-    heading(f"Completion, mean of {SEEDS} seeds", columns)
+    """The last row of a graph takes away the smoothing and the spread labels, which do much of completion's work."""
+    columns = ["Graph", "Hidden", "Micro-F1: bandit / fixed / mean", "Bandit less mean, each seed"]
+    heading(f"Completion, {SEEDS} seeds", [*columns, "Reconstruction", "Highest p(control)"])
+    cases = {f"{share:.0%}": {"hide_attributes": share} for share in (0, 0.3, 0.6)}
+    cases["60%, alone"] = cases["60%"] | {"smoothing": False, "label_inputs": False}
     for name in CHOSEN:
         graph = ms.load(name)
-        for hidden in (0, 0.3, 0.6):
-            usual = ms.Settings(hide_attributes=hidden, **split_of(name))
-            settings = [usual.but(completion=kind, seed=seed) for kind in COMPLETIONS for seed in range(SEEDS)]
+        for case, changes in cases.items():
+            usual = ms.Settings(**changes, **split_of(name))
+            settings = [usual.but(completion=kind, seed=seed) for seed in range(SEEDS) for kind in COMPLETIONS]
             outcomes = WORKERS.run([Trial(graph, None, each) for each in settings])
-            means = pd.DataFrame([o.figures for o in outcomes]).groupby(np.repeat(range(3), SEEDS)).mean()
-            control = max(o.final_probabilities.xs(CONTROL, level="heuristic").max() for o in outcomes[:SEEDS])
-            scores = " / ".join(f"{100 * value:.1f}" for value in means["micro_f1"])
+            index = pd.MultiIndex.from_product([range(SEEDS), COMPLETIONS])
+            figures = pd.DataFrame([outcome.figures for outcome in outcomes], index)
+            means, scores = figures.groupby(level=1).mean(), 100 * figures["micro_f1"].unstack()
+            control = max(o.final_probabilities.xs(CONTROL, level="heuristic").max() for o in outcomes[::3])
             row(
                 name,
-                f"{hidden:.0%}",
-                scores,
-                " / ".join(f"{v:.2f}" for v in means.get("reconstruction", ())),
+                case,
+                " / ".join(f"{value:.1f}" for value in scores.mean()),
+                " ".join(f"{value:+.1f}" for value in scores["bandit"] - scores["mean"]),
+                " / ".join(f"{value:.2f}" for value in means.get("reconstruction", ())),
                 f"{control:.3f}",
             )
 

@@ -3,9 +3,8 @@
     python benchmarks/tune_baselines.py [MODEL ...]
 
 Starting from the model's present settings, each change is tried in turn and kept if it raises the mean
-validation F1. The splits use a seed that no reported result uses, and large validation sets. Dense inputs
-are tried last, so that the rest also suits the sparse inputs of the speed benchmark. The winners go into
-``_BASELINES`` in ``metascope/settings.py``.
+validation F1. The splits use a seed that no reported result uses, and large validation sets. GCN and HAN keep
+the sparse inputs that the speed benchmark asks for. The winners go into ``_BASELINES`` in ``metascope/settings.py``.
 """
 
 import sys
@@ -26,16 +25,17 @@ COSTLY = ("han", "han-relations", "gat", "rgcn")
 
 def changes(start: ms.Settings) -> Iterator[list[dict]]:
     """Alternatives for one setting at a time. Once one of them is better, the others are passed over."""
-    yield [{"self_training": 1 - start.self_training, "averaging": True, "class_balance": 0.25}]
-    yield [{"learning_rate": start.learning_rate * factor} for factor in (2, 0.5)]
-    yield [{"weight_decay": start.weight_decay * factor} for factor in (8, 1 / 8)]
-    if not start.model.startswith("lp-"):
-        yield [{"dropout": share} for share in (0.25, 0.5, 0.7)]
-        yield [{"hidden": tuple(int(width * factor) for width in start.hidden)} for factor in (0.5, 2)]
+    learned = not start.model.startswith("lp-")
+    if learned:
+        yield [{"completion": "none" if start.completion == "mean" else "mean"}]
     if start.model in (*COSTLY, "gcn"):
         yield [{"hidden": (*start.hidden, start.hidden[-1])}]
-    if not start.model.startswith("lp-"):
-        yield [{"completion": "mean"}]
+    yield [{"learning_rate": start.learning_rate * factor} for factor in (2, 0.4)]
+    yield [{"weight_decay": start.weight_decay * factor} for factor in (4, 1 / 4)]
+    yield [{"self_training": 1 - start.self_training, "averaging": True, "class_balance": 0.25}]
+    if learned:
+        yield [{"dropout": share} for share in (0.25, 0.5, 0.7)]
+        yield [{"dimensions": "auto"}] if start.model not in ("gcn", "han", "han-relations") else []
 
 
 def scores(graphs: list[ms.Graph], settings: ms.Settings) -> np.ndarray:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 from cachetools import LRUCache
 from scipy import sparse
@@ -25,6 +26,7 @@ def size_of(value: Any) -> int:
 
 # The floor of 20 kB an entry stands for keys and plans, and bounds the number of entries.
 _cache: LRUCache[Hashable, Any] = LRUCache(MAX_BYTES, getsizeof=lambda value: 20_000 + size_of(value))
+_latest: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 _lock = threading.Lock()
 
 
@@ -40,6 +42,19 @@ def cached(key: Hashable, compute: Callable[[], T]) -> T:
     return value
 
 
+def latest(owner: object, compute: Callable[[], T]) -> T:
+    """Room for one value of any size, until the next one replaces it or its owner is gone."""
+    if (found := _latest.get(owner)) is None:
+        forget_latest()
+        found = _latest[owner] = compute()
+    return found
+
+
+def forget_latest() -> None:
+    _latest.clear()
+
+
 def clear_caches() -> None:
+    forget_latest()
     with _lock:
         _cache.clear()

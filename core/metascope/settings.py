@@ -27,6 +27,8 @@ COMPLETIONS: tuple[str, ...] = get_args(CompletionName)
 HEURISTICS: tuple[str, ...] = get_args(Heuristic)
 SAMPLER_SETTINGS = ("completion", "p_min", "period", "sample_size", "gamma", "hide_attributes", "sampler", "heuristics")
 
+UNSAMPLED = ("none", "mean")
+
 _PAPER = {
     "self_training": 0.0,
     "unit_loss": 0.0,
@@ -118,16 +120,18 @@ class Settings(BaseModel):
     def _start_from_preset(cls, values: dict[str, Any]) -> dict[str, Any]:
         start = _PAPER if values.get("preset") == "paper" else {}
         start = _BASELINES.get(str(values.get("model")), start)
-        if start.get("dimensions") == 0 and values.get("completion", "none") != "none":
-            start = start | {"dimensions": cls.model_fields["dimensions"].default}  # completion needs dense attributes
+        if start.get("dimensions") == 0 and values.get("completion", "none") not in UNSAMPLED:
+            start = start | {"dimensions": cls.model_fields["dimensions"].default}  # sampling needs dense attributes
         return start | values
 
     @model_validator(mode="after")
     def _check_combinations(self) -> "Settings":
         if max(self.hidden) > 2048:
             raise ValueError("a hidden layer is at most 2,048 wide")
-        if self.dimensions == 0 and (self.model == "meta-gnn" or self.completion != "none"):
-            raise ValueError('dimensions = 0 (sparse attributes) needs a baseline model and completion = "none"')
+        if self.dimensions == 0 and (self.model == "meta-gnn" or self.completion not in UNSAMPLED):
+            raise ValueError(
+                'dimensions = 0 (sparse attributes) needs a baseline model, and completion "none" or "mean"'
+            )
         return self
 
     def changes(self) -> dict[str, Any]:

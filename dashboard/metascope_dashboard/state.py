@@ -74,6 +74,6 @@ def open_run(run_id: str) -> ms.Run:
     return _open(run_id, record.stat().st_mtime_ns, current.fingerprint if current else None, current)
 
 
-@st.cache_resource(max_entries=3, show_spinner=False)
+@st.cache_resource(max_entries=2, show_spinner=False)
 def _open(run_id: str, modified: int, fingerprint: str | None, _graph: ms.Graph | None) -> ms.Run:
     return ms.Workspace().open_run(run_id, _graph)

@@ -55,6 +55,15 @@ def test_hop_and_pagerank_rows_follow_the_dense_powers():
         np.testing.assert_allclose(found, expected[name] / expected[name].sum(), atol=0.006)
 
 
+def test_one_row_of_walks_is_shared_evenly_among_the_neighbours():
+    graph = library(60)
+    allowed, span = joint_attributes(graph, 8).present, graph.spans["shelf"]
+    centres = np.arange(span.start, span.stop)
+    table = candidate_tables(graph, "shelf", centres, allowed, ("neighbours",), (), seed=0)["1 hop"]
+    for row, links in zip(table, dense_adjacency(graph)[span], strict=True):
+        assert np.abs(np.bincount(row, minlength=graph.size) - links / links.sum() * len(row)).max() < 1.5
+
+
 def test_hop_counts_skip_those_at_which_no_attributed_type_can_stand():
     graph = ms.load("planted")
     assert useful_hops(graph, "person", {"document"}) == [2, 3] and useful_hops(graph, "shelf", {"document"}) == [1, 2]

@@ -7,7 +7,9 @@ import pytest
 import torch
 
 import metascope as ms
+from metascope.datasets import limits
 from shop import content
+from toys import library
 
 PEOPLE = range(8)
 KNOWS = [(str(i), str(i + 1)) for i in range(7)]
@@ -132,3 +134,10 @@ def test_to_and_from_pytorch_geometric():
     for field in ("x", "y", "train_mask", "val_mask", "test_mask"):
         assert torch.equal(back["paper"][field], data["paper"][field])
     assert content(ms.from_heterodata(back)) == content(graph)
+
+
+def test_attributes_too_large_to_make_dense_are_refused(monkeypatch):
+    graph = library()
+    monkeypatch.setitem(limits.LIMITS, "table cells", 1000)
+    with pytest.raises(ms.InputError, match="dense x of book has 8,640 table cells"):
+        ms.to_heterodata(graph)

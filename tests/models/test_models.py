@@ -14,10 +14,10 @@ from toys import library, paths, relabelled
 AUTHORS_BOOKS = "(a:author)--(b:book)"
 
 
-def prepared(graph, metagraphs, weights=None, completion=None, **changes):
+def prepared(graph, metagraphs, weights=None, completed=None, **changes):
     torch.manual_seed(0)
     task = make_task(graph, metagraphs, ms.Settings(**changes))
-    model, completion = make_model(task).eval(), completion or make_completion(task)
+    model, completion = make_model(task).eval(), completed or make_completion(task)
     for parameter in model.parameters():
         torch.nn.init.normal_(parameter, std=0.3)
     if weights:
@@ -110,6 +110,14 @@ def test_every_completion_feeds_every_network(model, completion):
     assert run.sampler.empty == (completion in ("mean", "none")) == bool(run.summary.sampler_note)
     moved = run.sampler.groupby(["node_type", "heuristic"])["probability"].nunique().max() > 1
     assert moved == (completion == "bandit")
+
+
+def test_a_sparse_baseline_gives_a_node_the_mean_of_its_neighbours():
+    graph = library()
+    _, model, _ = prepared(graph, paths(graph), model="gcn", completion="mean")
+    encoder, links = model.encoder, graph.linked("author", "book").toarray()
+    means = torch.tensor(links / links.sum(axis=1, keepdims=True) @ graph.nodes["book"].attributes.matrix.toarray())
+    torch.testing.assert_close(encoder(None)["author"], means @ encoder.weights * INPUT_SIZE + encoder.free[1])
 
 
 def test_the_ablations_remove_what_they_name():

@@ -85,9 +85,10 @@ def test_exported_names_stay_text_and_the_script_trains_the_same_run(tmp_path):
         ms.export(run, folder)
 
 
-def test_a_workspace_of_format_version_1_opens_whole(tmp_path):
-    """The archive was written by the release that introduced these formats. Never write it again: add another."""
-    zipfile.ZipFile(STORED / "workspace-1.zip").extractall(tmp_path / "home")
+@pytest.mark.parametrize(("version", "lead"), [(1, 0), (2, 30)])
+def test_a_workspace_of_each_format_version_opens_whole(tmp_path, version, lead):
+    """Each archive was written by the release that introduced its format. Never write one again: add another."""
+    zipfile.ZipFile(STORED / f"workspace-{version}.zip").extractall(tmp_path / "home")
     workspace, graph = ms.Workspace(), ms.load("library")
     assert (len(graph.nodes["book"]), graph.nodes["book"].columns["blurb"].kind, graph.labels.classes) == (
         60,
@@ -101,6 +102,9 @@ def test_a_workspace_of_format_version_1_opens_whole(tmp_path):
     run = workspace.open_run(saved.id, graph)
     assert run.has_graph and not workspace.problems and [m.name for m in run.metagraphs] == ["author", "shelf"]
     assert run.scores["micro_f1"] == pytest.approx(run.predictions.query("split == 'test'")["correct"].mean())
+    assert run.summary.sampler_lead == lead
+    workspace.rename_run(saved.id, "renamed")
+    assert workspace.open_run(saved.id).summary == replace(run.summary, name="renamed")
     assert ms.explain(run, "Book 3").slots["attention"].sum() == pytest.approx(1)
     for name, make in export_files(run).items():
         assert name.endswith(".py") or len(pd.read_csv(io.BytesIO(make()))) > 1

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from metascope_samples.build_planted import build
 from sklearn.metrics import f1_score, roc_auc_score
 
@@ -27,6 +28,31 @@ def test_the_same_seed_gives_the_same_run_whatever_is_cached(graph, run):
     assert again.predictions.equals(run.predictions) and again.attention.equals(run.attention)
     assert again.sampler.equals(run.sampler)
     assert not ms.train(graph, paths(graph), run.settings, seed=2).attention.equals(run.attention)
+
+
+def test_a_run_after_an_edit_is_the_run_from_cold_caches(graph, run):
+    edited = [*paths(graph)[:2], ms.Metagraph.parse("(b:book)-->(c:book)--(a:author)", graph.schema)]
+    ms.explain(ms.train(graph, paths(graph), run.settings, hidden=(8, 8), epochs=3), "0")
+    ms.train(graph, edited, run.settings, completion="mean", epochs=3)
+    ms.train(graph, edited, run.settings, seed=2, epochs=3)
+    warm = ms.train(graph, edited, run.settings)
+    ms.clear_caches()
+    assert warm.probabilities.equals(ms.train(graph, edited, run.settings).probabilities)
+    assert warm.sampler.equals(run.sampler) and warm.summary.sampler_lead == warm.sampler["epoch"].max() == 30
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+@pytest.mark.parametrize("changes", [{}, {"preset": "paper", "epochs": 25}], ids=str)
+def test_a_run_in_16_bits_scores_alike_and_is_explained_in_32(graph, monkeypatch, dtype, changes):
+    full = ms.train(graph, paths(graph), train_size=0.3, **changes)
+    with monkeypatch.context() as patched:
+        patched.setattr("metascope.models.meta_gnn._precision", lambda *_: dtype)
+        run = ms.train(graph, paths(graph), full.settings)
+    assert not run.probabilities.equals(full.probabilities)
+    assert run.scores["micro_f1"] == pytest.approx(full.scores["micro_f1"], abs=0.03)
+    for node, logits in zip(run.ids[:10], run.arrays["logits"], strict=False):
+        margin = ms.explain(run, node).slots["contribution"].sum()
+        assert margin == pytest.approx(logits.max() - logits.mean(), rel=0.02, abs=0.02)
 
 
 def test_changing_test_labels_changes_no_prediction(graph, run):
@@ -109,7 +135,7 @@ def test_one_numeric_attribute_on_every_node_and_unlabelled_nodes():
     assert ((unlabelled["predicted"] == "odd") == (np.abs(size[350:]) > 0.7)).mean() > 0.8
 
 
-@pytest.mark.parametrize(("people", "seed"), [(1600, 0), (1200, 21), (2400, 22)])
+@pytest.mark.parametrize(("people", "seed"), [(1600, 0), (800, 21), (2400, 22)])
 def test_on_planted_attention_finds_the_groups_and_the_bandit_the_documents(people, seed):
     graph, groups = build(people, seed=seed)
     kinds = ("club", "team", "street")
@@ -138,6 +164,7 @@ def test_the_default_on_dblp_p(benchmark_graph):
         ({"epoch": 3}, "epoch: there is no such setting"),
         ({"dropout": 1.5}, r"dropout: Input should be less than 1 \(got 1.5\)"),
         ({"train_size": 0.95}, "cannot be split"),
+        ({"dimensions": "wide"}, "dimensions: Input should be a valid integer"),
         ({"dimensions": 0}, "needs a baseline"),
         ({"metagraphs": []}, "at least one metagraph"),
         ({"metagraphs": ["(b:book)--(a:author)"]}, "Metagraph.parse"),

@@ -39,6 +39,8 @@ class Guide(NamedTuple):
 class Completer(Completion):
     """It stays on the CPU, where the samples are drawn, whichever device the model is on."""
 
+    learns = True
+
     def __init__(
         self,
         graph: Graph,
@@ -46,9 +48,10 @@ class Completer(Completion):
         settings: Settings,
         metagraphs: Sequence[Metagraph] = (),
         guide: Guide | None = None,
+        stop: StopSignal | None = None,
     ) -> None:
         super().__init__(Filling(graph.spans))
-        self.settings, self.guide = settings, guide
+        self.settings, self.guide, self.stop = settings, guide, stop
         self.samplers: dict[str, TypeSampler] = {}
         self._rng = np.random.default_rng(settings.seed)
         self._random = self._rng.integers(2**63, size=1, dtype=np.uint64)
@@ -57,6 +60,7 @@ class Completer(Completion):
         self._judged: dict[str, list[tuple[Draw, np.ndarray]]] = defaultdict(list)
         self.embedding, self.values = embedding(graph), attributes.dense[:, :PRACTICE_WIDTH].contiguous()
         for node_type in graph.spans:
+            raise_if_stopped(stop)
             centres, missing, tables = _candidates(graph, node_type, attributes, settings, metagraphs)
             if tables:
                 self.samplers[node_type] = TypeSampler(centres, missing, tables, self.embedding.shape[1], settings)
@@ -67,7 +71,7 @@ class Completer(Completion):
                     self._guided[node_type] = best.numpy()
         self.first, self.history = self.resample(), self.update(0)
 
-    def settled(self, stop: StopSignal | None = None) -> Completion:
+    def settled(self) -> Completion:
         """Learn from the completion loss alone, then draw the one sample that a model trains on.
 
         A model that starts on the untrained sampler's noise never quite forgets it.
@@ -75,7 +79,7 @@ class Completer(Completion):
         if self.samplers:
             optimiser = torch.optim.Adam(self.parameters(), LEARNING_RATE, fused=True)
             for epoch in range(1, min(SETTLING_UPDATES * self.settings.period, MOST_EPOCHS) + 1):
-                raise_if_stopped(stop)
+                raise_if_stopped(self.stop)
                 if isinstance(loss := self.settings.gamma * self.loss(), torch.Tensor):
                     optimiser.zero_grad()
                     loss.backward()

@@ -64,6 +64,8 @@ class Filling:
 class Completion:
     """What the fit loop asks of completion. This one has nothing left to learn, so runs can share it."""
 
+    learns = False
+
     def __init__(self, filling: Filling) -> None:
         self.first = self.filling = filling
         self.heuristics: dict[str, list[str]] = {}

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from metascope.datasets import limits
 from metascope.datasets.in_memory import from_tables
 from metascope.errors import InputError
-from metascope.graph.graph import Graph
+from metascope.graph.graph import Graph, Nodes
 
 _MASKS = {"train": "train_mask", "validation": "val_mask", "test": "test_mask"}
 
@@ -65,11 +66,10 @@ def to_heterodata(graph: Graph) -> Any:
         raise InputError("This needs PyTorch Geometric. Install it with: pip install torch-geometric") from None
     data = HeteroData()
     for node_type, nodes in graph.nodes.items():
-        store, columns = data[node_type], list(nodes.columns.values())
+        store = data[node_type]
         store.num_nodes, store.node_id, store.node_name = len(nodes), nodes.ids.tolist(), nodes.names.tolist()
-        if columns:
-            as_is = len(columns) == 1 and columns[0].kind == "vector"
-            store.x = torch.tensor(np.nan_to_num(columns[0].values) if as_is else nodes.attributes.matrix.toarray())
+        if nodes.columns:
+            store.x = torch.tensor(_dense_attributes(node_type, nodes))
             store.has_x = torch.tensor(nodes.attributes.present)
     for relation, matrix in graph.edges.items():
         data[tuple(relation)].edge_index = torch.tensor(np.array(matrix.nonzero()), dtype=torch.int64)
@@ -80,3 +80,11 @@ def to_heterodata(graph: Graph) -> Any:
         for part, mask in _MASKS.items() if labels.given_split else ():
             store[mask] = torch.tensor(np.isin(np.arange(len(single)), getattr(labels.given_split, part)))
     return data
+
+
+def _dense_attributes(node_type: str, nodes: Nodes) -> np.ndarray:
+    first, *others = nodes.columns.values()
+    if first.kind == "vector" and not others:
+        return np.nan_to_num(first.values)
+    limits.check(f"The dense x of {node_type}", "table cells", len(nodes) * len(nodes.attributes.terms))
+    return nodes.attributes.matrix.toarray()

@@ -46,7 +46,7 @@ def join(
 ) -> Joined:
     """Sum the step's join over all roots, or one, and keep up to ``keep`` rows from each thread."""
     packed = layout.pack(step, factor_of, weights)
-    numbers = [layout.packed_links(step).index(use) for use in step.links]
+    numbers = list(map(layout.packed_links(step).index, step.links))
     if len(step.kept) == 1:
         kind, number, room = kernels.TO_LEVEL, step.kept[0], step.sizes[step.kept[0]]
     elif step.mask is not None:

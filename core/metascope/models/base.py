@@ -65,6 +65,9 @@ class Model(nn.Module):
     def prepare(self, fill: Filling) -> None:
         """Take in newly completed attributes, and keep whatever need not be computed again until the next call."""
 
+    def release_sources(self) -> None:
+        """Let go of what only another ``prepare`` would need."""
+
     def forward(self, rows: Rows, fill: Fill | None = None, embed: bool = False) -> Output:
         """Given ``fill``, complete the attributes within this pass, so that gradients flow through it.
 

@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from metascope.completion.filling import Fill
+from metascope.completion.filling import Fill, Filling
 from metascope.completion.topology import embedding
 from metascope.errors import InputError
 from metascope.graph.folds import label_code
@@ -42,7 +42,7 @@ class Encoder(nn.Module):
         attributes, width = task.attributes, task.settings.hidden[0]
         self.spans = {node_type: task.graph.spans[node_type] for node_type in node_types}
         self.dense = attributes.dense if attributes.present.any() else embedding(task.graph, 128)
-        self.terms = None if self.dense.shape[1] else {t: Bags.of(attributes.terms[s]) for t, s in self.spans.items()}
+        self.terms = None if self.dense.shape[1] else Bags.of(attributes.terms)
         inputs = self.dense.shape[1] or attributes.terms.shape[1]
         self.weights = nn.Parameter(nn.init.xavier_uniform_(torch.empty(inputs, width)))
         lonely = task.settings.completion == "none" and attributes.present.any()
@@ -50,20 +50,22 @@ class Encoder(nn.Module):
         self.free = nn.ParameterList(torch.zeros(count, width) for count in rows)
         self.dropout = Dropout(task.settings.dropout)
         self._filled: dict[str, torch.Tensor] = {}
+        self._fill: Fill = Filling(task.graph.spans)
 
     def filled(self, fill: Fill) -> dict[str, torch.Tensor]:
         return {t: fill(self.dense, t).to(self.weights.device) * INPUT_SIZE for t in self.spans}
 
     @torch.no_grad()
     def prepare(self, fill: Fill) -> None:
-        self._filled = self.filled(fill)
+        self._fill, self._filled = fill, self.filled(fill)
 
     def forward(self, fill: Fill | None) -> dict[str, torch.Tensor]:
         if self.terms is None:
             encoded = [self.dropout(x) @ self.weights for x in (self.filled(fill) if fill else self._filled).values()]
-        else:
-            terms = (bags.to(self.weights.device) for bags in self.terms.values())
-            encoded = [bags._replace(weights=self.dropout(bags.weights)) @ self.weights * INPUT_SIZE for bags in terms]
+        else:  # a neighbour mean is linear, so it can as well follow the weights
+            terms = self.terms.to(self.weights.device)
+            own = terms._replace(weights=self.dropout(terms.weights) * INPUT_SIZE) @ self.weights
+            encoded = [self._fill(own, node_type) for node_type in self.spans]
         return {t: x + free for t, x, free in zip(self.spans, encoded, self.free, strict=True)}
 
 

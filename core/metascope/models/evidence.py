@@ -12,6 +12,7 @@ import torch
 from metascope.caching import cached, size_of
 from metascope.completion.completer import Guide
 from metascope.completion.topology import diffuse
+from metascope.errors import raise_if_stopped
 from metascope.graph.folds import fold_labels, nearest_labels
 from metascope.matching.aggregation import Bags
 from metascope.models.base import Task
@@ -49,6 +50,10 @@ def evidence(task: Task) -> Evidence:
     return _in_use[task]
 
 
+def forget_evidence(task: Task) -> None:
+    _in_use.pop(task, None)
+
+
 def read(values: torch.Tensor, visible: torch.Tensor) -> torch.Tensor:
     """Rows of evidence summed over the folds that each row's node may see."""
     return torch.bmm(visible[:, None], values.unflatten(1, (FOLDS, -1)))[:, 0]
@@ -77,6 +82,7 @@ def _gather(task: Task) -> Evidence:
     known = torch.zeros(task.graph.size, by_fold[0].numel())
     known[task.targets] = by_fold.flatten(1)
     spread = diffuse(task.graph, known, decay=0.9, steps=8)
+    raise_if_stopped(task.stop)
     visible = (fold[:, None] != torch.arange(FOLDS)).float()
     visible *= FOLDS / visible.sum(dim=1, keepdim=True)
 

@@ -8,10 +8,11 @@ from torch import nn
 from metascope.caching import cached
 from metascope.completion.filling import Fill, Filling
 from metascope.completion.topology import orthonormal
+from metascope.errors import raise_if_stopped
 from metascope.matching.field import Field, match
 from metascope.models.base import Dropout, Model, Output, Rows, Task
 from metascope.models.convolution import Convolution, Fused, Slot
-from metascope.models.evidence import evidence
+from metascope.models.evidence import evidence, forget_evidence
 from metascope.models.feed import Feed, Lookup
 from metascope.models.slots import EARLIER_LAYER, OWN, WIDER
 from metascope.models.sources import Source, sources
@@ -104,8 +105,15 @@ class MetaGNN(Model):
                 dtype = _precision(shape[0] * shape[1], self.classifier.weight.device)
                 self._inputs[convolution] = self.classifier.weight.new_empty(shape, dtype=dtype)
             for feed, columns in convolution.columns():
+                if first:
+                    raise_if_stopped(self.task.stop)
                 if feed.source is not None and (first or self._completed(feed, convolution)):
                     self._write(feed, convolution, lookup, self._inputs[convolution][:, columns])
+
+    def release_sources(self) -> None:
+        forget_evidence(self.task)
+        for source in (source for part in vars(self.sources).values() for source in part):
+            source.values = source.values.new_empty(0)
 
     def _write(self, feed: Feed, convolution: Convolution, lookup: Lookup, out: torch.Tensor) -> None:
         """Blocks are cached with their statistics, so that a run after an edit computes only the edited metagraph's."""
@@ -119,7 +127,8 @@ class MetaGNN(Model):
         if filled is None or feed.gain or self._inputs[convolution].numel() > LARGE:
             compute(out)
             return
-        key = "block", self.task.key, convolution.node_type, feed.key, filled, out.dtype, out.device
+        inputs = self.task.key if feed.is_evidence else self.task.attributes.key
+        key = "block", inputs, convolution.node_type, feed.key, filled, out.dtype, out.device
         found = cached(key, lambda: compute(out.new_empty(out.shape)))
         for place, values in zip((out, *feed.buffers()), found, strict=True):
             place.copy_(values)
@@ -202,13 +211,9 @@ class MetaGNN(Model):
 
 def _precision(numbers: int, device: torch.device) -> torch.dtype:
     """A processor with instructions for bfloat16 multiplies it about five times faster. float16 only saves memory."""
-    if numbers > SMALL and device.type == "cpu" and has_bfloat16():
+    if numbers > SMALL and device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16"):
         return torch.bfloat16
     return torch.float16 if numbers > LARGE else torch.float32
-
-
-def has_bfloat16() -> bool:
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def hidden_states(layer: dict[str, Fused]) -> dict[str, torch.Tensor]:

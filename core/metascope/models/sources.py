@@ -8,6 +8,7 @@ import torch
 from metascope.caching import cached
 from metascope.completion.reduction import evened
 from metascope.completion.topology import diffuse, embedding
+from metascope.errors import raise_if_stopped
 from metascope.models.base import Task
 from metascope.models.evidence import amount, evidence
 
@@ -21,7 +22,7 @@ EVIDENCE_GAIN = 0.5
 """Spread labels are learned first and overfit, unless they are weaker than the attributes."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Source:
     """The rows of a ``completed`` source go through attribute completion first. ``name`` is for the cache."""
 
@@ -64,6 +65,7 @@ def sources(task: Task) -> Sources:
         topology, gain = embedding(graph, 2 * ROLE_WIDTH), 0.5 if found.own else 1.0
         found.wider.append(Source("topology", topology, gain=gain))
         found.role.append(Source("narrow topology", topology[:, :ROLE_WIDTH].contiguous(), gain=gain))
+    raise_if_stopped(task.stop)
     if settings.label_inputs:
         labels = evidence(task)
         balance = amount(labels.known).sum() / (amount(labels.spread).sum() + 1e-20)

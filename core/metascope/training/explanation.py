@@ -2,18 +2,17 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 import torch
 
+from metascope.caching import latest
 from metascope.completion.filling import Filling, Sample
-from metascope.errors import InputError, unknown
-from metascope.models.base import seeded
+from metascope.errors import InputError, StopSignal, unknown
 from metascope.models.feed import Lookup
 from metascope.models.meta_gnn import MetaGNN, hidden_states
-from metascope.training.pipeline import make_task, unsampled_filling
+from metascope.training.pipeline import make_model, make_task, unsampled_filling
 from metascope.training.removal import without_each
 from metascope.training.run import Run
 
@@ -33,22 +32,21 @@ class Explanation:
     neighbours: pd.DataFrame
 
 
-_latest: WeakKeyDictionary[Run, tuple[MetaGNN, Lookup]] = WeakKeyDictionary()
-"""The model of the run explained last, so that the next node is quick."""
-
-
-def explain(run: Run, node: str, *, of_class: str | None = None, top: int = 5) -> Explanation:
+def explain(
+    run: Run, node: str, *, of_class: str | None = None, top: int = 5, stop: StopSignal | None = None
+) -> Explanation:
     """Explain the likeliest class, or another. The split is exact for the attention and activations at this node."""
     slots, row, classes = without_each(run, node), run.position(node), run.labels.classes
     if of_class is not None and of_class not in classes:
         raise unknown("class", of_class, classes)
     of_class = of_class or classes[run.arrays["logits"][row].argmax()]
-    if (found := _latest.get(run)) is None:
-        _latest.clear()
-        model = _rebuilt(run)
-        with torch.no_grad():
-            found = _latest[run] = model, model.lookup(None, hidden_states(model.earlier_layers()[-1]))
-    model, lookup = found
+
+    @torch.no_grad()
+    def ready() -> tuple[MetaGNN, Lookup]:
+        model = _rebuilt(run, stop)
+        return model, model.lookup(None, hidden_states(model.earlier_layers()[-1]))
+
+    model, lookup = latest(run, ready)  # so that the next node is quick
 
     blocks, traced = [], []
     visible = None if model.visible is None else model.visible[[row]]
@@ -90,11 +88,11 @@ def explain(run: Run, node: str, *, of_class: str | None = None, top: int = 5) -
     )
 
 
-def _rebuilt(run: Run) -> MetaGNN:
+def _rebuilt(run: Run, stop: StopSignal | None = None) -> MetaGNN:
     """The trained model on the CPU, from the graph, the stored weights and the stored samples."""
-    task = make_task(run.require_graph(), run.metagraphs, run.settings)
-    with seeded(0):
-        model = MetaGNN(task).eval()
+    task = make_task(run.require_graph(), run.metagraphs, run.settings, stop)
+    model = make_model(task).eval()
+    assert isinstance(model, MetaGNN)
     weights = {k.removeprefix("weights "): torch.tensor(v) for k, v in run.arrays.items() if k.startswith("weights ")}
     try:
         model.load_state_dict(weights)

@@ -1,10 +1,13 @@
 """A run's results as sheets with node names, and as a script that trains it again."""
 
+import codecs
+import io
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
+import pyarrow.csv
 
 from metascope.places import new_folder, written_whole
 from metascope.training.completed import completed_attributes
@@ -44,10 +47,14 @@ def export(run: Run, folder: str | Path) -> Path:
 def to_csv(frame: pd.DataFrame) -> bytes:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe. The BOM tells Excel it is UTF-8."""
     frame = frame.reset_index(allow_duplicates=True)
-    columns = [frame.iloc[:, i] for i in range(frame.shape[1])]
-    safe = pd.concat([_inert(c) if c.dtype.kind == "O" else c for c in columns], axis=1)
-    headers = _inert(frame.columns.to_series()).tolist()
-    return safe.to_csv(index=False, header=headers, float_format="%.6g").encode("utf-8-sig")
+    columns = (frame.iloc[:, i] for i in range(frame.shape[1]))
+    safe = [_inert(c) if c.dtype.kind == "O" else c.astype("float32") if c.dtype.kind == "f" else c for c in columns]
+    sheet = io.BytesIO()
+    sheet.write(codecs.BOM_UTF8)
+    pyarrow.csv.write_csv(
+        pyarrow.table(list(map(pyarrow.array, safe)), _inert(frame.columns.to_series()).tolist()), sheet
+    )
+    return sheet.getvalue()
 
 
 def _inert(texts: pd.Series) -> pd.Series:

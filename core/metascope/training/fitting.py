@@ -77,11 +77,10 @@ class Trainer:
         self.steps, self.rng = 0, np.random.default_rng([self.settings.seed, 1])
 
     def fit(self, progress: Progress, report: Callable[[], None]) -> Fit:
-        """Train, and leave the model and the completion as they were at the best epoch."""
+        """Train the prepared model, and leave it and the completion as they were at the best epoch."""
         settings, completion = self.settings, self.completion
         progress.sampler_rows += completion.history
         progress.sampler_lead = completion.history[-1][0] if completion.history else 0
-        self.model.prepare(completion.filling)
         fit, best_loss, best_weights, best_filling = Fit(progress), np.inf, [], completion.filling
         for epoch in range(1, settings.epochs + 1):
             if renewed := epoch > 1 and completion.renewed(epoch - 1):

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from metascope.caching import cached
+from metascope.caching import cached, forget_latest
 from metascope.completion.completer import Completer
 from metascope.completion.filling import Completion, Filling, neighbour_means
 from metascope.completion.reduction import joint_attributes
@@ -17,7 +17,7 @@ from metascope.models.base import Model, Task, seeded
 from metascope.models.baselines import baseline
 from metascope.models.evidence import guide
 from metascope.models.meta_gnn import MetaGNN
-from metascope.settings import SAMPLER_SETTINGS, Settings
+from metascope.settings import SAMPLER_SETTINGS, UNSAMPLED, Settings
 from metascope.training.fitting import Trainer
 from metascope.training.progress import Progress
 from metascope.training.recording import record
@@ -53,14 +53,19 @@ def train(
             on_progress(progress)
 
     device = _device(settings)
+    forget_latest()  # an explained model may be as large as this run
     report("Encoding attributes")
     task = make_task(graph, metagraphs, settings, stop)
-    report("Matching metagraphs")
+    report("Spreading attributes and labels over the graph")
     model = make_model(task).to(device)
     report("Completing attributes")
     completion = make_completion(task)
-    report("Training")
+    report("Aggregating over the metagraphs")
     trainer = Trainer(task, model, completion, device)
+    model.prepare(completion.filling)
+    if not completion.learns:
+        model.release_sources()
+    report("Training")
     return record(trainer, trainer.fit(progress, report), start)
 
 
@@ -88,13 +93,13 @@ def make_model(task: Task) -> Model:
 
 def make_completion(task: Task) -> Completion:
     graph, settings, present = task.graph, task.settings, task.attributes.present
-    if settings.completion in ("none", "mean") or present.all() or not present.any():
+    if settings.completion in UNSAMPLED or present.all() or not present.any():
         return Completion(unsampled_filling(task))
     if settings.sampler == "printed":
-        return Completer(graph, task.attributes, settings, task.metagraphs)
+        return Completer(graph, task.attributes, settings, task.metagraphs, stop=task.stop)
 
     def learn() -> Completion:
-        return Completer(graph, task.attributes, settings, task.metagraphs, guide(task)).settled(task.stop)
+        return Completer(graph, task.attributes, settings, task.metagraphs, guide(task), task.stop).settled()
 
     chosen = tuple(getattr(settings, name) for name in (*SAMPLER_SETTINGS, "seed"))
     used = tuple(task.metagraphs) if "metagraphs" in settings.heuristics else ()

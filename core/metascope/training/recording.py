@@ -11,6 +11,7 @@ from metascope.completion.filling import Completion, Filling
 from metascope.graph.graph import Nodes
 from metascope.models.base import Model, Output, Task
 from metascope.models.meta_gnn import MetaGNN
+from metascope.settings import UNSAMPLED
 from metascope.training import metrics
 from metascope.training.fitting import Fit, Trainer, predict
 from metascope.training.run import Layer, Run, Summary
@@ -94,7 +95,7 @@ def _sampler_note(task: Task, completion: Completion) -> str:
         return "No node has attributes in this run, so there is nothing to complete them from. It trained on topology."
     if task.attributes.present.all():
         return "Every node has attributes, so nothing needed completing."
-    if task.settings.completion in ("none", "mean"):
+    if task.settings.completion in UNSAMPLED:
         return f'This run\'s completion is "{task.settings.completion}", which samples nothing.'
     return "The chosen heuristics reach no attributed node from any node that lacks attributes."
 

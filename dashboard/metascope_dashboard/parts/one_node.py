@@ -11,13 +11,14 @@ import metascope as ms
 from metascope_dashboard import jobs, state
 from metascope_dashboard.figures import attention as figures
 from metascope_dashboard.figures.base import bars
-from metascope_dashboard.parts import instances
+from metascope_dashboard.parts import instances, live
 from metascope_dashboard.parts.charts import chart
 from metascope_dashboard.parts.explore import node_table
 from metascope_dashboard.parts.node_search import find_node
 from metascope_dashboard.text import amount, plain, shortened
 
 INSTANCES = 6
+LARGE_GRAPH = 200_000
 
 
 def show(run: ms.Run, colours: dict[str, str]) -> None:
@@ -44,12 +45,30 @@ def show(run: ms.Run, colours: dict[str, str]) -> None:
             figures.over_epochs(run.attention_over_epochs(node), colours, run.summary.best_epoch),
             reading,
         )
-    if run.has_graph:
-        with st.spinner("Tracing the prediction"):
-            jobs.imports().result()
-            explanation = ms.explain(run, node)
+    if run.has_graph and (explanation := _traced(run, node)):
         _breakdown(explanation, colours)
         _inside_a_metagraph(run, node, explanation, colours)
+
+
+def _traced(run: ms.Run, node: str) -> "ms.Explanation | None":
+    """On a large graph the first node takes a third as long as the run did, so it is a job that can be stopped."""
+    if run.require_graph().size < LARGE_GRAPH:
+        with st.spinner("Tracing the prediction"):
+            jobs.imports().result()
+            return ms.explain(run, node)
+    key = "trace", run.summary.created, node
+    job = jobs.training().get(key)
+    if job and job.result:
+        return job.result
+    live.outcome(job)
+    if not job or (job.finished and st.button("Trace the prediction")):
+        job = jobs.training().submit(
+            key, run.summary.dataset, "Tracing", lambda job: ms.explain(run, node, stop=job.stop.is_set)
+        )
+    if not job.finished:
+        st.caption("Tracing the prediction to its neighbours. The first node of a run takes longest.")
+        live.while_running(job, lambda: live.progress_with_stop(job, "stop tracing"), every=0.3)
+    return job.result
 
 
 def _headline(run: ms.Run, row: int) -> None:
