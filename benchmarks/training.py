@@ -4,7 +4,8 @@
 
 Each run goes from a loaded graph to test predictions in a process of its own, with libraries
 imported and nothing cached. The peers have sparse inputs, their tuned settings and the same
-early stopping. Of the two HANs, the one with the better validation F1 counts.
+early stopping. Of the two HANs, the one with the better validation F1 counts. The quick GCN has
+two layers and a larger step: nearly as good as the tuned one, and sooner done.
 """
 
 import sys
@@ -19,17 +20,23 @@ import metascope as ms
 VARIANTS = {
     "default": {},
     "mean": {"completion": "mean"},
+    "32 bits": {},
     "gcn": {"model": "gcn"},
+    "quick gcn": {"model": "gcn", "hidden": (64, 64), "learning_rate": 0.025},
     "han": {"model": "han"},
     "han-relations": {"model": "han-relations"},
 }
 
 
 def measure(name: str, variant: str) -> dict[str, float]:
+    import torch
+
     import metascope.models.geometric  # noqa: F401
     from metascope.training.warm_up import warm_up
 
     warm_up()
+    if variant == "32 bits":
+        torch.cpu.get_capabilities = dict  # as on a processor without bfloat16
     graph, settings = ms.load(name), ms.Settings(**VARIANTS[variant], **split_of(name))
     seconds, run = timed(lambda: ms.train(graph, None, settings))
     found = {"seconds": seconds, "f1": 100 * run.scores["micro_f1"], "memory": peak_megabytes()}
@@ -40,19 +47,28 @@ def measure(name: str, variant: str) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    columns = ["Graph", "Default", "With neighbour mean", "GCN", "HAN", "Default after an edit"]
+    columns = [
+        "Graph",
+        "Default",
+        "With neighbour mean",
+        "In 32 bits",
+        "GCN",
+        "Quick GCN",
+        "HAN",
+        "Default after an edit",
+    ]
     heading("Seconds / test Micro-F1 / peak MB, seed 0", columns)
     results = []
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         for name in sys.argv[1:] or (*GRAPHS, "wordnet-verbs"):
             found = {variant: pool.submit(measure, name, variant).result() for variant in VARIANTS}
             found["han"] = max(found["han"], found.pop("han-relations"), key=lambda each: each["validation"])
-            cells = (f"{each['seconds']:.1f} / {each['f1']:.1f} / {each['memory']:,.0f}" for each in found.values())
-            row(name, *cells, f"{found['default']['again']:.1f}")
+            cells = (f"{each['seconds']:.2f} / {each['f1']:.1f} / {each['memory']:,.0f}" for each in found.values())
+            row(name, *cells, f"{found['default']['again']:.2f}")
             results.append(found)
     print()
-    for ours in ("default", "mean"):
-        for peer in ("han", "gcn"):
+    for ours in ("default", "mean", "32 bits"):
+        for peer in ("han", "gcn", "quick gcn"):
             ratios = [found[peer]["seconds"] / found[ours]["seconds"] for found in results]
             print(f"{ours} against {peer}: geometric mean {geometric_mean(ratios):.1f}x, least {min(ratios):.1f}x")
     print(f"After an edit: {geometric_mean(r['default']['seconds'] / r['default']['again'] for r in results):.2f}x")

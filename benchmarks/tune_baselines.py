@@ -26,7 +26,7 @@ COSTLY = ("han", "han-relations", "gat", "rgcn")
 def changes(start: ms.Settings) -> Iterator[list[dict]]:
     """Alternatives for one setting at a time. Once one of them is better, the others are passed over."""
     learned = not start.model.startswith("lp-")
-    if learned:
+    if learned and start.model != "attributes":  # which must see nothing of the graph
         yield [{"completion": "none" if start.completion == "mean" else "mean"}]
     if start.model in (*COSTLY, "gcn"):
         yield [{"hidden": (*start.hidden, start.hidden[-1])}]

@@ -48,20 +48,28 @@ _PAPER = {
     "period": 10,
     "heuristics": ("hops", "pagerank", "embedding"),
 }
-_NETWORK = {"hidden": (64, 64), "epochs": 120, "weight_decay": 5e-4, "completion": "none", "dimensions": 0}
-_SHALLOW = _NETWORK | {"hidden": (64,), "learning_rate": 0.01}
-# One setting for all graphs. docs/results.md says which were searched by benchmarks/tune_baselines.py.
+_SHALLOW = {
+    "hidden": (64,),
+    "epochs": 120,
+    "learning_rate": 0.01,
+    "weight_decay": 5e-4,
+    "completion": "none",
+    "dimensions": 0,
+}
+_DEEP = _SHALLOW | {"hidden": (64, 64, 64), "completion": "mean"}
+_PLAIN_LOSS = {"self_training": 0.0, "averaging": False, "class_balance": 0.0}
+# One setting for all graphs, from benchmarks/tune_baselines.py.
 _BASELINES: dict[str, dict[str, Any]] = {
     "attributes": _SHALLOW,
-    "gcn": _NETWORK | {"learning_rate": 0.025},
-    "gat": _NETWORK | {"learning_rate": 0.01, "self_training": 0.0, "averaging": False, "class_balance": 0.0},
-    "rgcn": _NETWORK | {"learning_rate": 0.01},
-    "han": _SHALLOW,
-    "han-relations": _NETWORK | {"learning_rate": 0.025, "dropout": 0.25},
-    "metapath2vec": _SHALLOW,
-    "metapath2vec+attributes": _SHALLOW,
-    "lp-metapath": _SHALLOW | {"learning_rate": 0.2, "self_training": 0.0},
-    "lp-metagraph": _SHALLOW | {"learning_rate": 0.2, "self_training": 0.0},
+    "gcn": _DEEP,
+    "gat": _SHALLOW | _PLAIN_LOSS | {"hidden": (64, 64), "learning_rate": 0.02},
+    "rgcn": _DEEP,
+    "han": _DEEP | {"hidden": (64, 64), "learning_rate": 0.02, "self_training": 0.0},
+    "han-relations": _DEEP | {"learning_rate": 0.025},
+    "metapath2vec": _SHALLOW | {"learning_rate": 0.02, "weight_decay": 1.25e-4},
+    "metapath2vec+attributes": _SHALLOW | {"learning_rate": 0.004},
+    "lp-metapath": _SHALLOW | {"learning_rate": 0.4, "self_training": 0.0},
+    "lp-metagraph": _SHALLOW | {"learning_rate": 0.4, "self_training": 0.0},
 }
 
 
