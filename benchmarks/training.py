@@ -20,7 +20,6 @@ import metascope as ms
 VARIANTS = {
     "default": {},
     "mean": {"completion": "mean"},
-    "32 bits": {},
     "gcn": {"model": "gcn"},
     "quick gcn": {"model": "gcn", "hidden": (64, 64), "learning_rate": 0.025},
     "han": {"model": "han"},
@@ -29,14 +28,10 @@ VARIANTS = {
 
 
 def measure(name: str, variant: str) -> dict[str, float]:
-    import torch
-
     import metascope.models.geometric  # noqa: F401
     from metascope.training.warm_up import warm_up
 
     warm_up()
-    if variant == "32 bits":
-        torch.cpu.get_capabilities = dict  # as on a processor without bfloat16
     graph, settings = ms.load(name), ms.Settings(**VARIANTS[variant], **split_of(name))
     seconds, run = timed(lambda: ms.train(graph, None, settings))
     found = {"seconds": seconds, "f1": 100 * run.scores["micro_f1"], "memory": peak_megabytes()}
@@ -47,16 +42,7 @@ def measure(name: str, variant: str) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    columns = [
-        "Graph",
-        "Default",
-        "With neighbour mean",
-        "In 32 bits",
-        "GCN",
-        "Quick GCN",
-        "HAN",
-        "Default after an edit",
-    ]
+    columns = ["Graph", "Default", "With neighbour mean", "GCN", "Quick GCN", "HAN", "Default after an edit"]
     heading("Seconds / test Micro-F1 / peak MB, seed 0", columns)
     results = []
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
@@ -67,7 +53,7 @@ if __name__ == "__main__":
             row(name, *cells, f"{found['default']['again']:.2f}")
             results.append(found)
     print()
-    for ours in ("default", "mean", "32 bits"):
+    for ours in ("default", "mean"):
         for peer in ("han", "gcn", "quick gcn"):
             ratios = [found[peer]["seconds"] / found[ours]["seconds"] for found in results]
             print(f"{ours} against {peer}: geometric mean {geometric_mean(ratios):.1f}x, least {min(ratios):.1f}x")
