@@ -85,6 +85,12 @@ def test_exported_names_stay_text_and_the_script_trains_the_same_run(tmp_path):
         ms.export(run, folder)
 
 
+def test_the_script_refuses_another_graph_of_the_same_name(run, tmp_path):
+    ms.add_to_workspace(relabelled(run.graph, [0]))
+    with pytest.raises(SystemExit, match="trained on other data"):
+        runpy.run_path(ms.export(run, tmp_path / "out") / "reproduce.py")
+
+
 @pytest.mark.parametrize(("version", "lead"), [(1, 0), (2, 30)])
 def test_a_workspace_of_each_format_version_opens_whole(tmp_path, version, lead):
     """Each archive was written by the release that introduced its format. Never write one again: add another."""

@@ -73,6 +73,8 @@ def script(run: Run) -> str:
         "import metascope as ms\n\n"
         "# For a graph that is not in the workspace, put its path here.\n"
         f"graph = ms.load({run.summary.dataset!r})\n"
+        f"if graph.fingerprint != {run.summary.fingerprint!r}:\n"
+        '    raise SystemExit("The run was trained on other data. To train on this graph, delete this check.")\n'
         f"metagraphs = [\n{metagraphs}]\n"
         f"settings = ms.Settings(\n{settings})\n"
         "run = ms.train(graph, metagraphs, settings)\n"
