@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -59,6 +60,13 @@ def test_removal_is_the_model_with_that_slot_switched_off(run):
     assert ms.without_each(run, "5").loc["author", "probability_without"] == pytest.approx(
         chances[5, best[5]], abs=5e-3
     )
+
+
+def test_all_nodes_completed_attributes_are_each_ones_own(run, monkeypatch):
+    monkeypatch.setattr("metascope.training.completed.ROWS_AT_ONCE", 7)
+    each = [ms.completed_attributes(run, "author", node, top=4) for node in ms.completed_nodes(run, "author").index]
+    assert len(each) > 14
+    pd.testing.assert_frame_equal(ms.completed_attributes(run, "author", top=4), pd.concat(each, ignore_index=True))
 
 
 def test_completed_attributes_are_the_sampled_nodes_words(run):

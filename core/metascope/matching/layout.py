@@ -14,7 +14,9 @@ def packed_links(step: Step) -> list[Use]:
     return sorted((*step.links, *step.absent), key=lambda use: (use.second, use.first))
 
 
-def pack(step: Step, factor_of: Callable[[Use], Factor], weights: Sequence[np.ndarray | None]) -> Layout:
+def pack(
+    step: Step, factor_of: Callable[[Use], Factor], weights: Sequence[np.ndarray | None], with_values: bool = True
+) -> Layout:
     """``weights`` has a vector over the nodes of each level, or None for all ones."""
     links = packed_links(step)
     pointers, indices, values, stored = [], [], [], 0
@@ -35,7 +37,7 @@ def pack(step: Step, factor_of: Callable[[Use], Factor], weights: Sequence[np.nd
         row_offset=np.cumsum([0, *map(len, pointers)]),
         indptr=np.concatenate(pointers),
         indices=np.concatenate(indices, dtype=np.int32),
-        values=np.concatenate(values),
+        values=np.concatenate(values) if with_values else np.zeros(0),
         node_offset=np.cumsum([0, *step.sizes]),
         weights=np.concatenate([np.ones(n) if w is None else w for n, w in zip(step.sizes, weights, strict=True)]),
         rules=rules,

@@ -56,11 +56,12 @@ def sample(
     # Steer towards nodes with many ways to go on, counted along a spanning tree.
     promise = [np.ones(size) for size in step.sizes]
     for level in range(len(nodes) - 1, 0, -1):
+        is_leaf = all(use.first != level for use in step.links)
         for k, use in enumerate(use for use in step.links if use.second == level):
-            matrix = factor(use).matrix
-            onward = (matrix.T if use.flipped else matrix) @ promise[level]
+            matrix = factor(use).matrix.T if use.flipped else factor(use).matrix
+            onward = factor(use).degrees[use.flipped] if is_leaf else matrix @ promise[level]
             promise[use.first] *= onward if k == 0 else onward > 0
-    packed = layout.pack(step, factor, promise)
+    packed = layout.pack(step, factor, promise, with_values=False)
     roots = np.repeat(targets.astype(np.int64), draws)
     maps, weights = np.empty((len(roots), len(nodes)), dtype=np.int32), np.empty(len(roots))
     random = np.random.SeedSequence(seed).generate_state(1, np.uint64)

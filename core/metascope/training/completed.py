@@ -8,6 +8,8 @@ from metascope.errors import InputError, unknown
 from metascope.graph.graph import spans_of
 from metascope.training.run import Run
 
+ROWS_AT_ONCE = 4096
+
 
 def completed_nodes(run: Run, node_type: str) -> pd.Series:
     """The names of the completed nodes of a type, by id."""
@@ -45,19 +47,35 @@ def completed_attributes(run: Run, node_type: str, node: str | None = None, *, t
     parts = []
     for kind, span in graph.spans.items():
         attributes, shares = graph.nodes[kind].attributes, weights[:, span]
-        mixed = (shares @ attributes.matrix).tocoo()
-        terms = np.array(attributes.terms, dtype=object)[mixed.col]
-        part = pd.DataFrame(
-            {"row": mixed.row, "term": terms, "value": mixed.data.astype(float), "strength": np.abs(mixed.data)}
-        )
+        row, term, value = _strongest(shares, attributes.matrix, top)
+        terms = pd.Index(attributes.terms, dtype="str")[term]
+        part = pd.DataFrame({"row": row, "term": terms, "value": value.astype(float), "strength": np.abs(value)})
         for header, column in graph.nodes[kind].columns.items():
             if column.kind == "number":
                 means = shares @ column.values.fillna(0).to_numpy() / np.maximum(shares @ column.values.notna(), 1e-30)
-                part.loc[terms == header, "value"] = means[mixed.row[terms == header]]
+                part.loc[terms == header, "value"] = means[row[terms == header]]
         parts.append(part)
-    best = pd.concat(parts).sort_values(["row", "strength"], ascending=[True, False]).groupby("row").head(top)
+    whole = pd.concat(parts)
+    best = whole.iloc[_first_in_rows(whole["row"].to_numpy(), whole["strength"].to_numpy(), top)]
     found = names.iloc[rows[best["row"]]].reset_index()
-    return found.assign(term=best["term"].astype("str").to_numpy(), value=best["value"].to_numpy())
+    return found.assign(term=best["term"].array, value=best["value"].array)
+
+
+def _strongest(shares: sparse.csr_array, matrix: sparse.csr_array, top: int) -> list[np.ndarray]:
+    """Row, column and value of the ``top`` entries in each row of the product, which is never held whole."""
+    pieces = []
+    for start in range(0, shares.shape[0], ROWS_AT_ONCE):
+        mixed = (shares[start : start + ROWS_AT_ONCE] @ matrix).tocoo()
+        kept = _first_in_rows(mixed.row, np.abs(mixed.data), top)
+        pieces.append((start + mixed.row[kept], mixed.col[kept], mixed.data[kept]))
+    return [np.concatenate(arrays) for arrays in zip(*pieces, strict=True)]
+
+
+def _first_in_rows(rows: np.ndarray, strengths: np.ndarray, top: int) -> np.ndarray:
+    """The places of each row's strongest entries, in order. One key sorts several times faster than two."""
+    order = np.argsort(rows - np.arctan(strengths, dtype=float) / 2, kind="stable")
+    sizes = np.bincount(rows)
+    return order[np.arange(len(rows)) - np.repeat(sizes.cumsum() - sizes, sizes) < top]
 
 
 def _row(run: Run, node_type: str, node: str) -> int:

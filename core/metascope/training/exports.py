@@ -58,7 +58,10 @@ def to_csv(frame: pd.DataFrame) -> bytes:
 
 
 def _inert(texts: pd.Series) -> pd.Series:
-    return texts.astype("str").str.replace(r"^(\s*[=+\-@]|[\t\r])", r"'\1", regex=True)
+    texts = texts.astype("str")  # a regular expression's replacement would run in Python, text by text
+    return texts.mask(
+        texts.str.lstrip().str.startswith(tuple("=+-@")) | texts.str.startswith(("\t", "\r")), "'" + texts
+    )
 
 
 def script(run: Run) -> str:
