@@ -77,9 +77,12 @@ class Completer(Completion):
         A model that starts on the untrained sampler's noise never quite forgets it.
         """
         if self.samplers:
-            optimiser = torch.optim.Adam(self.parameters(), LEARNING_RATE, fused=True)
-            for epoch in range(1, min(SETTLING_UPDATES * self.settings.period, MOST_EPOCHS) + 1):
+            # With the usual momentum and a steady step, attention overshoots and the bandit swings after it.
+            optimiser = torch.optim.Adam(self.parameters(), betas=(0.5, 0.999), fused=True)
+            epochs = min(SETTLING_UPDATES * self.settings.period, MOST_EPOCHS)
+            for epoch, step in enumerate(np.linspace(2 * LEARNING_RATE, 0, epochs, endpoint=False).tolist(), 1):
                 raise_if_stopped(self.stop)
+                optimiser.param_groups[0]["lr"] = step
                 if isinstance(loss := self.settings.gamma * self.loss(), torch.Tensor):
                     optimiser.zero_grad()
                     loss.backward()
