@@ -30,4 +30,4 @@ with tempfile.TemporaryDirectory() as home, dashboard(Path(home)) as server, chr
     tab.type("Search verb nodes", "waltz")
     shoot("node", 1650)
     tab.go("Sampler")
-    shoot("sampler", 960)
+    shoot("sampler", 830)

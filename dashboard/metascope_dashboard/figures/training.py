@@ -28,52 +28,44 @@ def f1_curves(history: pd.DataFrame, best_epoch: int | None = None) -> go.Figure
 
 
 def sampler_curves(
-    sampler: pd.DataFrame, history: pd.DataFrame, p_min: float, lead: int, best_epoch: int | None = None
+    sampler: pd.DataFrame, history: pd.DataFrame | None, p_min: float, best_epoch: int | None = None
 ) -> go.Figure:
-    """One node type's probabilities, weights and rewards above the validation curve, on one time axis.
-
-    The sampler's first ``lead`` epochs came before the model's, and so lie left of zero.
-    """
-    sampler = sampler.assign(epoch=sampler["epoch"] - lead)
+    """One node type's probabilities, weights and rewards. Give the ``history`` of a model that learned with them."""
     names = list(sampler["heuristic"].unique())
     colours, traces = palette.in_order(names), []
     for row, value in enumerate(("probability", "weight", "reward"), 1):
         frame = sampler.pivot(index="epoch", columns="heuristic", values=value)[names]
         traces += line_traces(frame, colours, yaxis=f"y{row}", showlegend=row == 1)
-    validation = (100 * history.set_index("epoch")["micro_f1"]).to_frame("validation Micro-F1")
-    traces += line_traces(
-        validation, {"validation Micro-F1": palette.NEUTRAL["wider graph"]}, yaxis="y4", showlegend=False
-    )
+    axes: list[dict] = [
+        {"title": "probability", "rangemode": "tozero", "tickformat": ".0%", "hoverformat": ".1%"},
+        {"title": "weight", "type": "log", "exponentformat": "power", "nticks": 4},
+        {"title": "reward", "hoverformat": ".2f"},
+    ]
+    if history is not None:
+        validation = (100 * history.set_index("epoch")["micro_f1"]).to_frame("validation Micro-F1")
+        traces += line_traces(
+            validation, {"validation Micro-F1": palette.NEUTRAL["wider graph"]}, yaxis="y4", showlegend=False
+        )
+        axes.append({"title": "Micro-F1", "hoverformat": ".1f"})
+    edges = np.linspace(1, 0, len(axes) + 2)[[0, *range(2, len(axes) + 2)]]  # the first plot is twice as high
+    stacked: dict = {
+        f"yaxis{row + 1}": axis | {"domain": [edges[row + 1], edges[row] - 0.04 * bool(row)]}
+        for row, axis in enumerate(axes)
+    }
     floor = min(p_min, 1 / len(names))
     line = {"color": palette.GREY, "width": 1, "dash": "dash"}
-    band = {"type": "rect", "x0": -lead, "x1": 0, "yref": "paper", "y0": 0, "y1": 1, "fillcolor": palette.GREY}
-    phases = [(-lead / 2, "The sampler learns"), (len(history) / 2, "The model trains on its final sample")]
-    titles = [{"x": x, "text": text, "yref": "paper", "y": 0.6, "showarrow": False} for x, text in phases if lead]
     return figure(
         traces,
-        600,
+        120 * (len(axes) + 1),
         hovermode="x unified",
-        xaxis={"title": "epoch of the model" if lead else "epoch", "anchor": "y4"},
-        yaxis={
-            "title": "probability",
-            "domain": [0.62, 1],
-            "rangemode": "tozero",
-            "tickformat": ".0%",
-            "hoverformat": ".1%",
-        },
-        yaxis2={"title": "weight", "domain": [0.41, 0.58], "type": "log", "exponentformat": "power", "nticks": 4},
-        yaxis3={"title": "reward", "domain": [0.2, 0.37], "hoverformat": ".2f"},
-        yaxis4={"title": "Micro-F1", "domain": [0, 0.16], "hoverformat": ".1f"},
+        xaxis={"title": "epoch of the sampler" if history is None else "epoch", "anchor": f"y{len(axes)}"},
         shapes=[
             {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": floor, "y1": floor, "line": line},
-            *epoch_marker(best_epoch),
-            *[band | {"opacity": 0.08, "line_width": 0}] * bool(lead),
+            *epoch_marker(None if history is None else best_epoch),
         ],
-        annotations=[
-            {"xref": "paper", "x": 1, "y": floor, "text": "p_min", "showarrow": False, "xanchor": "left"},
-            *titles,
-        ],
+        annotations=[{"xref": "paper", "x": 1, "y": floor, "text": "p_min", "showarrow": False, "xanchor": "left"}],
         margin={"l": 4, "r": 48, "t": 8, "b": 4},
+        **stacked,
     )
 
 

@@ -6,7 +6,7 @@ import metascope as ms
 from metascope.settings import SAMPLER_SETTINGS
 from metascope_dashboard import jobs, palette, state
 from metascope_dashboard.figures.base import bars
-from metascope_dashboard.figures.training import sampler_curves
+from metascope_dashboard.figures.training import f1_curves, sampler_curves
 from metascope_dashboard.parts import live, run_header, settings_form
 from metascope_dashboard.parts.charts import chart
 from metascope_dashboard.parts.node_search import find_node
@@ -65,11 +65,13 @@ def _curves(run: "ms.Run | ms.Progress", lead: int, best_epoch: int | None, size
     node_type = st.segmented_control(
         "Type of node", types, default=types[0], required=True, format_func=labels.__getitem__
     )
-    figure = sampler_curves(sampler[sampler["node_type"] == node_type], run.history, settings.p_min, lead, best_epoch)
-    fixed = " This run's mix is fixed, so only the rewards move." * (settings.completion != "bandit")
-    chart(
-        "", figure, READING + fixed + " The dotted line is the epoch that was kept." * bool(best_epoch), key="sampler"
-    )
+    curves = sampler[sampler["node_type"] == node_type], None if lead else run.history, settings.p_min, best_epoch
+    reading = READING + " This run's mix is fixed, so only the rewards move." * (settings.completion != "bandit")
+    kept = " The dotted line is the epoch that was kept." * bool(best_epoch)
+    chart("", sampler_curves(*curves), reading + ("" if lead else kept), key="sampler")
+    if lead and len(run.history):
+        order = "The sampler had finished when the model began, so all these epochs use its final mix."
+        chart("The model, on that sample", f1_curves(run.history, best_epoch), order + kept, key="after sampling")
     return node_type
 
 
