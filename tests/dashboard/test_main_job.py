@@ -69,15 +69,16 @@ def test_from_the_first_page_to_attention_and_sampler(open_tab):
     expect(page.locator(".legend").first).to_contain_text("uniform (control)")
     control = run.sampler.query("node_type == 'noun' and heuristic == 'uniform (control)'")["probability"].tolist()
     assert page.locator(".js-plotly-plot").first.evaluate("plot => Array.from(plot._fullData[4].y)") == control
-    expect(page.locator(".xtitle")).to_have_text(["epoch of the sampler", "epoch"])
+    expect(page.locator(".xtitle")).to_have_text(["epoch of the sampler", "epoch", "value"])
     expect(page.get_by_role("heading", name="The attributes it was given")).to_be_visible()
 
 
 def test_a_sampler_that_learns_with_the_model_shares_its_axis(open_tab):
     run = ms.train(ms.load("planted"), sampler="printed", epochs=5)
     page = open_tab(f"sampler?run={ms.Workspace().save_run(run)}").page
-    expect(page.locator(".xtitle")).to_have_text(["epoch"])
-    shown = page.locator(".js-plotly-plot").evaluate("plot => Array.from(plot._fullData.at(-1).y)")
+    plot = page.locator(".js-plotly-plot").first
+    expect(plot.locator(".xtitle")).to_have_text(["epoch"])
+    shown = plot.evaluate("plot => Array.from(plot._fullData.at(-1).y)")
     assert shown == (100 * run.history["micro_f1"]).tolist()
 
 
