@@ -55,10 +55,10 @@ def measure(tab: Tab, act: Callable[[], None], condition: str) -> float:
     return milliseconds
 
 
-def edits(tab: Tab, count: int) -> list[float]:
-    """Grow the open drawing by one linked node at a time, three times, then take those back."""
+def edits(tab: Tab, numbers: range) -> list[float]:
+    """In rounds of six: grow the open drawing by one linked node, three times, then take those back."""
     times = []
-    for number in range(count):
+    for number in numbers:
         before = tab.page.locator(".role").count()
         shown = f"!all('.stale').length && all('.role').length != {before}"
         if number % 6 < 3:
@@ -102,7 +102,7 @@ def latencies(browser: Browser, server: Server, dataset: str, launched: float) -
         times.append(measure(tab, option.click, f"all('h3')[0].textContent != {name!r}"))
     report("Choosing a node", times)
     tab.go("Design")
-    report("An edit shows its roles and count", edits(tab, 24))
+    report("An edit shows its roles and count", edits(tab, range(24)))
     tab.go("Train")
     tab.page.get_by_text("Advanced settings", exact=True).click()
     for setting in ("Epochs", "Patience"):
@@ -111,7 +111,7 @@ def latencies(browser: Browser, server: Server, dataset: str, launched: float) -
     tab.go("Design")
     tab.page.locator(".face").nth(2).click()
     tab.settle()
-    report("The same while training", edits(tab, 24))
+    report("The same while training", edits(tab, range(24)))
 
 
 def megabytes(server: Server) -> str:
@@ -123,9 +123,7 @@ def memory(tab: Tab, server: Server) -> None:
     heading("Resident memory of the server", ["Edits", "Runs", "MB"])
     for number in range(1, 21):
         tab.go("Design")
-        tab.page.locator(".face").nth(number % 3).click()
-        tab.settle()
-        edits(tab, 6 if number % 2 else 4)
+        edits(tab, range(5 * number - 5, 5 * number))
         tab.go("Train")
         tab.type("Seed", str(number))
         tab.train()
