@@ -4,8 +4,8 @@
 
 Each run goes from a loaded graph to test predictions in a process of its own, with libraries
 imported and nothing cached. The peers have sparse inputs, their tuned settings and the same
-early stopping. Of the two HANs, the one with the better validation F1 counts. The quick GCN has
-two layers and a larger step: nearly as good as the tuned one, and sooner done.
+early stopping. Of the two HANs, the one with the better validation F1 counts. The quick GCN and
+the quick HAN have one layer fewer: nearly as good as the tuned ones, and sooner done.
 """
 
 import sys
@@ -23,6 +23,7 @@ VARIANTS = {
     "gcn": {"model": "gcn"},
     "quick gcn": {"model": "gcn", "hidden": (64, 64), "learning_rate": 0.025},
     "han": {"model": "han"},
+    "quick han": {"model": "han", "hidden": (64,)},
     "han-relations": {"model": "han-relations"},
 }
 
@@ -42,8 +43,8 @@ def measure(name: str, variant: str) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    columns = ["Graph", "Default", "With neighbour mean", "GCN", "Quick GCN", "HAN", "Default after an edit"]
-    heading("Seconds / test Micro-F1 / peak MB, seed 0", columns)
+    columns = ["Default", "With neighbour mean", "GCN", "Quick GCN", "HAN", "Quick HAN", "Default after an edit"]
+    heading("Seconds / test Micro-F1 / peak MB, seed 0", ["Graph", *columns])
     results = []
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         for name in sys.argv[1:] or (*GRAPHS, "wordnet-verbs"):
@@ -54,7 +55,7 @@ if __name__ == "__main__":
             results.append(found)
     print()
     for ours in ("default", "mean"):
-        for peer in ("han", "gcn", "quick gcn"):
+        for peer in ("han", "quick han", "gcn", "quick gcn"):
             ratios = [found[peer]["seconds"] / found[ours]["seconds"] for found in results]
             print(f"{ours} against {peer}: geometric mean {geometric_mean(ratios):.1f}x, least {min(ratios):.1f}x")
     print(f"After an edit: {geometric_mean(r['default']['seconds'] / r['default']['again'] for r in results):.2f}x")

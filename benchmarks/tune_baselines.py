@@ -19,8 +19,9 @@ from metascope.settings import MODELS
 from metascope.training.trials import Trial
 
 SEED = 100
-COSTLY = ("han", "han-relations", "gat", "rgcn")
-"""These are searched on the four smaller graphs, where a run takes seconds and not a minute."""
+NETWORKS = ("gcn", "gat", "rgcn", "han", "han-relations")
+COSTLY = ("gat", "rgcn")
+"""These are searched on the four smaller graphs. The peers of the speed benchmark are searched on all six."""
 
 
 def changes(start: ms.Settings) -> Iterator[list[dict]]:
@@ -28,8 +29,8 @@ def changes(start: ms.Settings) -> Iterator[list[dict]]:
     learned = not start.model.startswith("lp-")
     if learned and start.model != "attributes":  # which must see nothing of the graph
         yield [{"completion": "none" if start.completion == "mean" else "mean"}]
-    if start.model in (*COSTLY, "gcn"):
-        yield [{"hidden": (*start.hidden, start.hidden[-1])}]
+    if start.model in NETWORKS:
+        yield [{"hidden": widths} for widths in (start.hidden[:-1], (*start.hidden, start.hidden[-1])) if widths]
     yield [{"learning_rate": start.learning_rate * factor} for factor in (2, 0.4)]
     yield [{"weight_decay": start.weight_decay * factor} for factor in (4, 1 / 4)]
     yield [{"self_training": 1 - start.self_training, "averaging": True, "class_balance": 0.25}]
