@@ -22,7 +22,7 @@ def test_two_tabs_a_change_of_dataset_and_stop(open_tab):
     first.pick("Dataset", "planted")
     expect(first.page.get_by_test_id("stSidebar")).to_contain_text("Training on long")
     second = open_tab("sampler?dataset=long")
-    expect(second.page.locator(".legend")).to_contain_text("PageRank")
+    expect(second.page.locator(".legend").first).to_contain_text("PageRank")
     second.press("Stop")
     expect(second.page.get_by_role("heading", name="One completed node")).to_be_visible()
     expect(first.page.get_by_test_id("stSidebar")).not_to_contain_text("Training on long")
