@@ -75,10 +75,12 @@ def test_from_the_first_page_to_attention_and_sampler(open_tab):
 
 def test_a_sampler_that_learns_with_the_model_shares_its_axis(open_tab):
     run = ms.train(ms.load("planted"), sampler="printed", epochs=5)
-    page = open_tab(f"sampler?run={ms.Workspace().save_run(run)}").page
+    run_id = ms.Workspace().save_run(run)
+    page = open_tab(f"sampler?run={run_id}").page
     plot = page.locator(".js-plotly-plot").first
     expect(plot.locator(".xtitle")).to_have_text(["epoch"])
     shown = plot.evaluate("plot => Array.from(plot._fullData.at(-1).y)")
+    ms.Workspace().delete_run(run_id)  # the tests share a workspace
     assert shown == (100 * run.history["micro_f1"]).tolist()
 
 
