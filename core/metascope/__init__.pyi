@@ -22,6 +22,7 @@ from .errors import Cancelled as Cancelled
 from .errors import InputError as InputError
 from .errors import LeakWarning as LeakWarning
 from .errors import NeedsTraining as NeedsTraining
+from .errors import SplitWarning as SplitWarning
 from .experiments.comparison import Importance as Importance
 from .experiments.comparison import compare as compare
 from .experiments.comparison import importance as importance
@@ -86,6 +87,7 @@ from .runs.removal import effects_of_removal as effects_of_removal
 from .runs.removal import without_each as without_each
 from .runs.run import Run as Run
 from .runs.scorecard import Scorecard as Scorecard
+from .runs.selection import training_split as training_split
 from .runs.storage import open_run as open_run
 from .runs.storage import save_run as save_run
 from .runs.summary import Summary as Summary

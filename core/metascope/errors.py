@@ -23,6 +23,10 @@ class LeakWarning(UserWarning):
     """An input nearly copies the label."""
 
 
+class SplitWarning(UserWarning):
+    """A search chose the metagraphs, so its split is kept in place of the settings', or cannot be."""
+
+
 class Cancelled(Exception):
     """The caller's stop signal ended the work before it had a result."""
 

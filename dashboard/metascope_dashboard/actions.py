@@ -33,6 +33,12 @@ def message(do: str, **arguments: Any) -> dict[str, Any]:
     return {"do": do, "with": arguments}
 
 
+def adding(dataset: str, metagraph: ms.Metagraph) -> dict[str, Any]:
+    """The message that adds a found or suggested metagraph."""
+    about = ms.Drawing.of(metagraph).model_dump(include={"name", "origin"})
+    return message("add_metagraph", dataset=dataset, text=metagraph.text, **about)
+
+
 def open_drawing(dataset: str, drawing_id: str) -> None:
     if state.chosen("dataset") == dataset:
         state.choose(drawing=drawing_id)
@@ -73,10 +79,10 @@ def delete_drawing(dataset: str, drawing_id: str) -> None:
         state.choose(drawing=None)
 
 
-def add_metagraph(dataset: str, text: str, name: str) -> None:
+def add_metagraph(dataset: str, text: str, name: str, origin: dict[str, Any] | None = None) -> None:
     graph = state.require_graph(dataset)
     with editing(graph) as drawings:
-        drawing = ms.Drawing.of(ms.Metagraph.parse(text, graph.schema)).but(name=name)
+        drawing = ms.Drawing.of(ms.Metagraph.parse(text, graph.schema)).but(name=name, origin=origin)
         open_drawing(dataset, drawings.switch_on(drawing))
 
 

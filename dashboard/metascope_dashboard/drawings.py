@@ -104,11 +104,16 @@ class DrawingSet:
         return {"name": ms.spoken_name(after, self.graph) if after else ""}
 
     def switch_on(self, drawing: ms.Drawing) -> str:
-        """Add it, or switch on the drawing that has its pattern. Returns the id."""
+        """Add it, or switch on the drawing that has its pattern, which takes on its origin. Returns the id."""
         if (twin := self.twin_of(drawing)) is None:
             return self.add(drawing)
-        self.change(twin.id, enabled=True)
+        self.change(twin.id, enabled=True, origin=drawing.origin or twin.origin)
         return twin.id
+
+    def forget_origins(self) -> None:
+        for drawing in self.present.values():
+            if drawing.enabled:
+                self.change(drawing.id, origin=None)
 
     def add_new(self, drawings: Sequence[ms.Drawing]) -> int:
         """Add those whose pattern is not here yet, and return their number."""

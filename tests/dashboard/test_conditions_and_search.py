@@ -100,6 +100,14 @@ def test_the_search_offers_a_set_and_loses_no_drawing(open_tab):
     tab.type("Notation", "(b:buyer)--(o:order WHERE o.amount < 7)")
     expect(tab.field("Name")).to_have_value(re.compile("amount < 7"))
 
+    assert all(m.origin for m in workspace.metagraphs(graph))
+    tab.open('train?dataset=planted loans&settings={"seed":1,"epochs":1,"completion":"none"}')
+    expect(page.get_by_text("The split is the search's")).to_be_visible()
+    tab.train()
+    assert np.array_equal(workspace.open_run(workspace.runs(graph.name)[0].id).split.test, found.split.test)
+    tab.press("Forget the search")
+    assert not any(m.origin for m in workspace.metagraphs(graph))
+
     buyers("noise", np.random.default_rng(1).integers(2, size=300))
     tab.open("design?dataset=noise")
     tab.press("Search")

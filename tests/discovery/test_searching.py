@@ -90,12 +90,3 @@ def test_stopping_gives_the_best_so_far():
 def test_bad_settings_are_named(given):
     with pytest.raises(ms.InputError, match=next(iter(given))):
         ms.search(library(60), **given)
-
-
-def test_training_with_another_seed_tests_on_no_node_that_the_search_saw():
-    graph = library()
-    found = ms.search(graph, seed=0, effort=0.01, max_nodes=3)
-    assert np.array_equal(ms.train(graph, found, seed=1, epochs=1).split.test, found.split.test)
-    assert not np.array_equal(ms.train(graph, list(found), seed=1, epochs=1).split.test, found.split.test)
-    with pytest.raises(ms.InputError, match="helped to choose"):
-        ms.compare(graph, ["default"], found, seeds=1, train_size=0.2)

@@ -241,7 +241,7 @@ def test_only_what_has_conditions_is_stored_as_version_2(graph):
         assert json.loads(ms.write_drawings([drawing, each]))["version"] == version
     assert conditioned.to_dict()["version"] == 2
     with pytest.raises(ms.InputError, match="Upgrade"):
-        drawing.but(version=3)
+        drawing.but(version=4)
 
 
 def test_columns_are_offered_with_their_values(graph):

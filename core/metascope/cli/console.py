@@ -1,6 +1,7 @@
 """Printing for people and for programs. Users' text is never read as markup."""
 
 import json
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -8,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
+
+from metascope.errors import LeakWarning, SplitWarning
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -56,6 +59,23 @@ def figure(metric: str, mean: float | None, spread: float | None = None) -> str:
     return f"{mean * scale:.{digits}f}" + (
         f" ± {spread * scale:.{digits}f}" if spread is not None and spread >= 0 else ""
     )
+
+
+@contextmanager
+def plain_warnings() -> Iterator[None]:
+    """Each is shown once, without the line of code that raised it."""
+    shown: set[str] = set()
+
+    def show(message: object, *_: object, **__: object) -> None:
+        if str(message) not in shown:
+            shown.add(str(message))
+            err.print(str(message) if isinstance(message, SplitWarning) else f"Warning: {message}")
+
+    with warnings.catch_warnings():
+        for category in (LeakWarning, SplitWarning):
+            warnings.simplefilter("always", category)
+        warnings.showwarning = show
+        yield
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import metascope as ms
-from metascope.cli.console import err, figure, print_json, print_table, progress_bar, say
+from metascope.cli.console import err, figure, plain_warnings, print_json, print_table, progress_bar, say
 from metascope.cli.options import Changes, Cluster, Dataset, Jobs, Json, MappingFile, Patterns, Predict
 from metascope.cli.saved import own_graph, run_folder
 from metascope.cli.training import ExportFolder, metagraphs_to_train
@@ -32,15 +32,15 @@ def compare(
     from metascope.experiments.variants import parse_variant
 
     graph, shared = ms.load(dataset, mapping=mapping, predict=predict), parse_variant(",".join(changes or ()))
-    chosen = graph, variants or ("default", "paper"), metagraphs_to_train(graph, patterns)
-    with progress_bar("Runs") as advance:
+    metagraphs = metagraphs_to_train(graph, patterns)
+    chosen = graph, variants or ("default", "paper"), metagraphs
+    with progress_bar("Runs") as advance, plain_warnings():
         table = ms.compare(
             *chosen, seeds=seeds, embeddings=embeddings, workers=ms.Workers(jobs, cluster, advance), **shared
         )
     if as_json:
         return print_json(table.reset_index().to_dict("records"))
-    usual = ms.Settings(**shared)
-    split = graph.require_labels().split(train=usual.train_size, validation=usual.validation_size)
+    split = ms.training_split(graph, metagraphs, ms.Settings(**shared)).split
     part, prefix = ("test", "") if len(split.test) else ("validation", "validation_")
     scores = [prefix + name for name in ms.names.SCORES if name not in ("accuracy", "rmse")]
     wanted = (*scores, "svm_macro_f1_20", "svm_macro_f1_80", "nmi", "reconstruction", "seconds")

@@ -22,7 +22,9 @@ Output = Annotated[Path | None, typer.Option("--output", "-o", help="Write the s
 
 def search(
     dataset: Dataset,
-    seed: Annotated[int, typer.Option(min=0, help="Decides the split. Train with the same one.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, help="Decides the split, which training with the set then keeps.")] = 0,
+    train_size: Annotated[float | None, typer.Option(help="A share or a number of nodes, as in training.")] = None,
+    validation_size: Annotated[float | None, typer.Option(help="Likewise.")] = None,
     max_nodes: Annotated[int, typer.Option(help="The most nodes in a pattern.")] = 6,
     effort: Annotated[float, typer.Option(help="Multiplies the number of patterns tried.")] = 1,
     save: Save = False,
@@ -39,6 +41,8 @@ def search(
         found = ms.search(
             graph,
             seed=seed,
+            train_size=train_size,
+            validation_size=validation_size,
             max_nodes=max_nodes,
             effort=effort,
             on_progress=lambda now: advance(round(100 * now.share), 100),
@@ -104,12 +108,15 @@ def _switch_on_only(found: "ms.Found", graph: "ms.Graph") -> None:
     switched_off = 0
     for drawing in present:
         try:
-            wanted = missing.pop(drawing.metagraph(graph.schema).key, None) is not None
+            twin = missing.pop(drawing.metagraph(graph.schema).key, None)
         except ms.InputError:
             continue
-        if wanted != drawing.enabled:
-            workspace.save_drawing(graph.name, drawing.but(enabled=wanted))
-            switched_off += not wanted
+        changed = (
+            drawing.but(enabled=True, origin=twin.origin or drawing.origin) if twin else drawing.but(enabled=False)
+        )
+        if changed != drawing:
+            workspace.save_drawing(graph.name, changed)
+            switched_off += not twin
     for colour, metagraph in enumerate(missing.values(), len(present)):
         workspace.save_drawing(graph.name, ms.Drawing.of(metagraph).but(colour=colour))
     if switched_off:

@@ -9,7 +9,7 @@ import typer
 
 import metascope as ms
 from metascope.cli import options
-from metascope.cli.console import err, print_frame, print_json, print_table, progress_bar, say
+from metascope.cli.console import err, plain_warnings, print_frame, print_json, print_table, progress_bar, say
 from metascope.cli.options import Changes, Dataset, Json, MappingFile, Patterns, Predict
 from metascope.cli.saved import GraphOption, RunName, graph_for, run_folder
 
@@ -26,7 +26,7 @@ def train(
     dataset: Dataset,
     patterns: Patterns = None,
     changes: Changes = None,
-    seed: Annotated[int | None, typer.Option(help="Decides the split and all other randomness.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Decides all randomness, and the split unless a search has.")] = None,
     save: Annotated[bool, typer.Option(help="Keep the run in the workspace, where the dashboard shows it.")] = True,
     controls: WithControls = False,
     export: ExportFolder = None,
@@ -75,9 +75,7 @@ def metagraphs_to_train(graph: "ms.Graph", patterns: list[str] | None) -> "list[
 
 
 def _watched(train: Callable[..., "ms.Run"]) -> "ms.Run":
-    with progress_bar("Epochs") as advance, warnings.catch_warnings():
-        warnings.simplefilter("always", ms.LeakWarning)
-        warnings.showwarning = lambda message, *_, **__: err.print(f"Warning: {message}")
+    with progress_bar("Epochs") as advance, plain_warnings():
         return train(on_progress=lambda now: advance(now.epoch, now.epochs))
 
 

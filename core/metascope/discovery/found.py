@@ -7,7 +7,6 @@ import pandas as pd
 
 from metascope.graph.splits import Split
 from metascope.metagraphs.metagraph import Metagraph
-from metascope.runs.selection import Selected
 
 
 class Finding(NamedTuple):
@@ -23,7 +22,7 @@ class Finding(NamedTuple):
     coverage: float
 
 
-class Found(Selected):
+class Found(list[Metagraph]):
     """The metagraphs, ready for ``train``. ``dropped`` are the default ones that added nothing.
 
     ``gain`` is the share of the labels' variance that the set explains, less what the default set does.
@@ -35,14 +34,13 @@ class Found(Selected):
         dropped: Sequence[Metagraph],
         gain: float,
         split: Split,
-        fingerprint: str,
         tried: int,
         *,
         stopped: bool,
     ) -> None:
         super().__init__(finding.metagraph for finding in findings)
         self.findings, self.dropped, self.gain = list(findings), list(dropped), gain
-        self.split, self.fingerprint, self.tried, self.stopped = split, fingerprint, tried, stopped
+        self.split, self.tried, self.stopped = split, tried, stopped
 
     @property
     def added(self) -> list[Metagraph]:

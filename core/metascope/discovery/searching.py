@@ -18,9 +18,12 @@ from metascope.graph.splits import Split
 from metascope.matching.frequent import default_metagraphs
 from metascope.metagraphs.metagraph import Metagraph
 from metascope.metagraphs.naming import spoken
+from metascope.metagraphs.origin import Origin
 from metascope.metagraphs.pattern import MAX_NODES
 from metascope.metagraphs.shape import Shape
 from metascope.metagraphs.suggestions import joined
+from metascope.runs.selection import origin_of
+from metascope.settings import Settings
 
 WORK, SURVEY_SHARE, CLIMB_SHARE, CLOSE_LOOK_WORK = 600, 0.35, 0.13, 4
 SHORTLIST, MOST_ROUNDS, PATIENCE = 5, 6, 2
@@ -45,6 +48,8 @@ def search(
     *,
     split: Split | None = None,
     seed: int = 0,
+    train_size: float | None = None,
+    validation_size: float | None = None,
     max_nodes: int = 6,
     effort: float = 1,
     on_progress: Callable[[SearchProgress], None] | None = None,
@@ -53,24 +58,24 @@ def search(
     """A small set of metagraphs for ``train``: the default ones that tell something, and others that add to them.
 
     It reads the training and validation labels of ``split``, or else of the split that ``train`` makes with this
-    ``seed``, and no test label. Train on that same split: another's test nodes have helped to choose the set.
+    ``seed`` and these sizes, and no test label. Each metagraph remembers that split, and ``train`` keeps to it.
     ``effort`` multiplies the number of patterns tried. Once ``stop`` answers True, it returns the best set so far.
     """
     if not 2 <= max_nodes <= MAX_NODES:
         raise InputError(f"max_nodes must be from 2 to {MAX_NODES}, not {max_nodes}.")
     if not 0 < effort <= 100:
         raise InputError(f"effort must be above 0 and at most 100, not {effort}.")
-    split = split or graph.require_labels().split(seed=seed)
+    split, origin = origin_of(graph, Settings(seed=seed, train_size=train_size, validation_size=validation_size), split)
     report = on_progress or (lambda _: None)
     report(progress := SearchProgress())
     defaults = default_metagraphs(graph)
     try:
         judge = Judge(graph, split, np.union1d(split.train, split.validation), CLOSE_LOOK, stop)
     except Cancelled:
-        return Found(
-            [Finding(m, False, np.nan, np.nan) for m in defaults], [], 0, split, graph.fingerprint, 0, stopped=True
-        )
-    return _Search(judge, defaults, max_nodes, effort * WORK, progress, report, stop or (lambda: False)).run(split)
+        return Found([Finding(m, False, np.nan, np.nan) for m in defaults], [], 0, split, 0, stopped=True)
+    return _Search(judge, origin, defaults, max_nodes, effort * WORK, progress, report, stop or (lambda: False)).run(
+        split
+    )
 
 
 def _price(shape: Shape) -> float:
@@ -82,6 +87,7 @@ class _Search:
     def __init__(
         self,
         judge: Judge,
+        origin: Origin,
         defaults: list[Metagraph],
         max_nodes: int,
         work: float,
@@ -90,7 +96,7 @@ class _Search:
         stop: StopSignal,
     ) -> None:
         self.judge, self.work, self.progress, self.report, self.stop = judge, work, progress, report, stop
-        self.defaults = {m.canonical[0]: m for m in defaults}
+        self.origin, self.defaults = origin, {m.canonical[0]: m for m in defaults}
         self.explorer = Explorer(judge, max_nodes, self._going_on)
         self.added: list[Shape] = []
         self.settled, self.probe = set(self.defaults), self._given(self.defaults)
@@ -113,15 +119,7 @@ class _Search:
         kept = self._pruned()
         dropped = [metagraph for shape, metagraph in self.defaults.items() if shape not in kept]
         gain = self._given(kept).explained - self._given(self.defaults).explained
-        return Found(
-            self._findings(kept),
-            dropped,
-            gain,
-            split,
-            self.judge.graph.fingerprint,
-            len(self.explorer.coverages),
-            stopped=self.stopped,
-        )
+        return Found(self._findings(kept), dropped, gain, split, len(self.explorer.coverages), stopped=self.stopped)
 
     def _add_one(self) -> bool:
         if (shape := self._next()) is None:
@@ -246,4 +244,4 @@ class _Search:
         ]
 
     def _metagraph(self, shape: Shape) -> Metagraph:
-        return self.defaults.get(shape) or spoken(shape, self.judge.graph)
+        return replace(self.defaults.get(shape) or spoken(shape, self.judge.graph), origin=self.origin)

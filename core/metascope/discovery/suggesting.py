@@ -1,7 +1,7 @@
 """Quick answers while drawing: what one metagraph tells, and which others would add most. Training labels only."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from metascope.caching import cached
 from metascope.discovery.exploring import Explorer, merit
@@ -11,6 +11,8 @@ from metascope.graph.graph import Graph
 from metascope.graph.splits import Split
 from metascope.metagraphs.metagraph import Metagraph
 from metascope.metagraphs.naming import spoken
+from metascope.runs.selection import origin_of
+from metascope.settings import Settings
 
 WORK, WORK_FOR_EACH = 120, 10
 
@@ -39,7 +41,7 @@ def assess(
     node_type = graph.require_labels().node_type
     if metagraph.target_type != node_type:
         raise InputError(f"The labels are on {node_type} nodes, but this target is a {metagraph.target_type}.")
-    judge = _judge(graph, split, None)
+    judge = _judge(graph, origin_of(graph, Settings(), split, [metagraph, *others])[0], None)
     return _assessment(judge, metagraph, _opinions(judge, others))
 
 
@@ -50,9 +52,14 @@ def suggest(
     limit: int = 8,
     max_nodes: int = 5,
     split: Split | None = None,
+    settings: Settings | None = None,
     stop: StopSignal | None = None,
 ) -> list[Assessment]:
-    """The metagraphs that add most to those ``chosen``, each also judged beyond the suggestions before it."""
+    """The metagraphs that add most to those ``chosen``, each also judged beyond the suggestions before it.
+
+    Without a ``split``, it takes the one that ``train`` would with these ``settings``. Each metagraph remembers it.
+    """
+    split, origin = origin_of(graph, settings or Settings(), split, chosen)
     judge = _judge(graph, split, stop)
     held = _opinions(judge, chosen)
     explorer = Explorer(judge, max_nodes, lambda: not (stop and stop()))
@@ -65,15 +72,14 @@ def suggest(
         raise_if_stopped(stop)
         probe = judge.given(held)
         best = max(shortlist, key=lambda shape: merit(shape, probe.promise(judge.opinions(shape).values).strength))
-        suggestions.append(_assessment(judge, spoken(best, graph), held))
+        suggestions.append(_assessment(judge, replace(spoken(best, graph), origin=origin), held))
         taken.add(best)
         held.append(judge.opinions(best))
         explorer.against(judge.given(held))
     return suggestions
 
 
-def _judge(graph: Graph, split: Split | None, stop: StopSignal | None) -> Judge:
-    split = split or graph.require_labels().split()
+def _judge(graph: Graph, split: Split, stop: StopSignal | None) -> Judge:
     return cached(
         ("judge", graph.fingerprint, hash(split.train.tobytes())),
         lambda: Judge(graph, split, split.train, QUICK_LOOK, stop),

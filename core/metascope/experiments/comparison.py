@@ -13,9 +13,10 @@ from metascope.errors import InputError
 from metascope.experiments.trials import Trial, Workers
 from metascope.experiments.variants import parse_variant
 from metascope.graph.graph import Graph
+from metascope.graph.splits import Split
 from metascope.metagraphs.metagraph import Metagraph
 from metascope.runs.attachments import attach, attached
-from metascope.runs.selection import chosen_metagraphs, split_of_selection
+from metascope.runs.selection import chosen_metagraphs, splits_of_selection
 from metascope.settings import Settings
 
 WORTH_FILE, WORTH_VERSION = "worth.json", 1
@@ -33,6 +34,7 @@ def compare(
 ) -> pd.DataFrame:
     """A row of figures for each variant and seed. All variants of one seed share its split.
 
+    Metagraphs that a search chose keep its split, so their seeds differ only in training.
     A variant is a text such as ``"han"``, ``"no-roles"`` or ``"gcn,completion=bandit"``; ``changes``
     apply to all. With ``embeddings``, the SVM and clustering scores are added.
     """
@@ -40,7 +42,8 @@ def compare(
     keys = [(variant, seed) for seed in numbers for variant in variants]  # if stopped, all have had the first seeds
     chosen = tuple(chosen_metagraphs(graph, metagraphs))
     settings = [Settings(**(changes | parse_variant(variant) | {"seed": seed})) for variant, seed in keys]
-    trials = [Trial(graph, chosen, s, 10 * embeddings, split_of_selection(graph, metagraphs, s)) for s in settings]
+    splits = splits_of_selection(graph, chosen, settings)
+    trials = [Trial(graph, chosen, s, 10 * embeddings, split) for s, split in zip(settings, splits, strict=True)]
     outcomes = (workers or Workers()).run(trials)
     index = pd.MultiIndex.from_tuples(keys, names=["variant", "seed"])
     by_variant = np.arange(len(keys)).reshape(len(numbers), -1).T.ravel()
@@ -81,15 +84,19 @@ def importance(
     settings: Settings | None = None,
     *,
     seeds: int | Iterable[int] = 3,
+    split: Split | None = None,
     workers: Workers | None = None,
 ) -> Importance:
+    """Each seed makes its own split, unless one is given or a search chose the metagraphs."""
     settings, numbers = settings or Settings(), _seeds(seeds)
     chosen = tuple(chosen_metagraphs(graph, metagraphs))
     removable = [m for m in chosen if m.target_type == graph.require_labels().node_type]
     if settings.model != "meta-gnn" or len(removable) < 2:
         raise InputError("Measuring what a metagraph is worth takes Meta-GNN and at least two metagraphs.")
     sets = [chosen, *(tuple(m for m in chosen if m is not removed) for removed in removable)]
-    trials = [Trial(graph, kept, settings.but(seed=seed)) for kept in sets for seed in numbers]
+    seeded = [settings.but(seed=seed) for seed in numbers]
+    splits = [split] * len(seeded) if split else splits_of_selection(graph, chosen, seeded)
+    trials = [Trial(graph, kept, s, split=on) for kept in sets for s, on in zip(seeded, splits, strict=True)]
     outcomes = (workers or Workers()).run(trials)
     score = "r2" if graph.require_labels().numeric else "macro_f1"
     scores = np.reshape([outcome.figures[f"validation_{score}"] for outcome in outcomes], (len(sets), len(numbers)))

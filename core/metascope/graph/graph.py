@@ -140,7 +140,7 @@ class Graph:
             parts += [relation, matrix.indptr, matrix.indices]
         for nodes in self.nodes.values():
             parts += [] if nodes.times is None else [nodes.ids, nodes.times]  # a dated sample is seeded by ids
-        return _digest(parts)
+        return digest(parts)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -154,7 +154,7 @@ class Graph:
             parts += [labels.node_type, labels.classes, labels.multilabel, labels.matrix]
             parts += vars(labels.given_split).values() if labels.given_split else []
             parts += [part for part in (labels.horizon, labels.groups) if part is not None]
-        return _digest(parts)
+        return digest(parts)
 
 
 def spans_of(nodes: Mapping[str, Nodes]) -> dict[str, slice]:
@@ -175,12 +175,12 @@ def locate(ids: pd.Index, names: pd.Index, node: str, node_type: str) -> int:
     raise InputError(f"{len(found)} {node_type} nodes are named {node!r}. Use an id, such as {examples}.")
 
 
-def _digest(parts: Iterable[object]) -> str:
-    digest = hashlib.sha256()
+def digest(parts: Iterable[object]) -> str:
+    running = hashlib.sha256()
     for part in parts:
         if isinstance(part, pd.Index | pd.Series):
             part = part.to_numpy() if part.dtype.kind in "fM" else "\0".join(part.fillna("").tolist()).encode()
         if isinstance(part, np.ndarray):
             part = np.ascontiguousarray(part.view(np.int64) if part.dtype.kind == "M" else part).data
-        digest.update(part if isinstance(part, bytes | memoryview) else repr(part).encode())
-    return digest.hexdigest()[:32]
+        running.update(part if isinstance(part, bytes | memoryview) else repr(part).encode())
+    return running.hexdigest()[:32]

@@ -4,6 +4,7 @@ import json
 import secrets
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -14,7 +15,8 @@ from metascope.graph.schema import Schema
 from metascope.metagraphs.checking import MAX_CONDITIONS, checked
 from metascope.metagraphs.conditions import LISTS, Condition
 from metascope.metagraphs.layout import tidy_layout
-from metascope.metagraphs.metagraph import FORMAT_VERSIONS, PLAIN, WITH_CONDITIONS, Metagraph
+from metascope.metagraphs.metagraph import FORMAT_VERSIONS, PLAIN, Metagraph, format_version
+from metascope.metagraphs.origin import Origin
 from metascope.metagraphs.pattern import Link, Node, check_shape
 from metascope.text_files import guess_encoding
 
@@ -77,11 +79,13 @@ class Drawing(_Stored):
     enabled: bool = True
     deleted: bool = False
     colour: int = Field(0, ge=0)
+    origin: Origin | None = Field(None, exclude_if=lambda origin: origin is None)
+    """Edits and copies keep it, since they build on what the search saw."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def version(self) -> int:
-        return WITH_CONDITIONS if any(node.conditions for node in self.nodes) else PLAIN
+        return format_version(conditions=any(node.conditions for node in self.nodes), origin=self.origin)
 
     @classmethod
     def of(cls, metagraph: Metagraph) -> "Drawing":
@@ -93,6 +97,7 @@ class Drawing(_Stored):
             target=metagraph.target,
             context=metagraph.context,
             induced=metagraph.induced,
+            origin=metagraph.origin,
         )
 
     def metagraph(self, schema: Schema) -> Metagraph:
@@ -100,7 +105,7 @@ class Drawing(_Stored):
         nodes = [node.node for node in self.nodes]
         links = [Link(**link.model_dump()) for link in self.links]
         marks = {"target": self.target, "context": self.context, "name": self.name}
-        return Metagraph.build(nodes, links, schema, **marks, induced=self.induced)
+        return replace(Metagraph.build(nodes, links, schema, **marks, induced=self.induced), origin=self.origin)
 
     @property
     def finished(self) -> bool:

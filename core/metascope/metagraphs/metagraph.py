@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,12 +13,17 @@ from metascope.graph.schema import Schema
 from metascope.metagraphs import notation
 from metascope.metagraphs.checking import checked
 from metascope.metagraphs.conditions import Condition, filter_of
+from metascope.metagraphs.origin import Origin
 from metascope.metagraphs.pattern import Link, Node, check_shape, resolve_link, tidy_links
 from metascope.metagraphs.roles import symmetry
 from metascope.metagraphs.shape import EITHER, OUT, Shape
 
-PLAIN, WITH_CONDITIONS = FORMAT_VERSIONS = 1, 2
-"""Whatever has no conditions is stored as version 1. A release that would drop conditions refuses version 2."""
+PLAIN, WITH_CONDITIONS, WITH_ORIGIN = FORMAT_VERSIONS = 1, 2, 3
+"""Each is stored in the lowest version that holds it. A release that would drop a part refuses that version."""
+
+
+def format_version(*, conditions: bool, origin: Origin | None) -> int:
+    return WITH_ORIGIN if origin else WITH_CONDITIONS if conditions else PLAIN
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,8 @@ class Metagraph:
     context: str
     name: str
     induced: bool = False
+    origin: Origin | None = field(default=None, compare=False, repr=False)
+    """Set by a search. Training keeps the split that it names."""
 
     def __post_init__(self) -> None:
         check_shape(self.nodes, self.links, self.target, self.context)
@@ -146,20 +153,21 @@ class Metagraph:
     def to_dict(self) -> dict[str, Any]:
         """The stored form, fit for JSON."""
         return {
-            "version": WITH_CONDITIONS if self.conditions else PLAIN,
+            "version": format_version(conditions=bool(self.conditions), origin=self.origin),
             "name": self.name,
             "nodes": [_stored(node) for node in self.nodes],
             "links": [link._asdict() for link in self.links],
             "target": self.target,
             "context": self.context,
             "induced": self.induced,
+            **({"origin": TypeAdapter(Origin).dump_python(self.origin)} if self.origin else {}),
         }
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Metagraph":
         if not isinstance(stored, Mapping) or stored.get("version") not in FORMAT_VERSIONS:
             raise InputError(
-                f"This is not a metagraph in format version {PLAIN} or {WITH_CONDITIONS}. "
+                f"This is not a metagraph in format version {PLAIN} to {WITH_ORIGIN}. "
                 "If a newer Metascope saved it, upgrade to open it."
             )
         try:

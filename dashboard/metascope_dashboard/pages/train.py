@@ -5,7 +5,7 @@ import streamlit as st
 
 import metascope as ms
 from metascope_dashboard import canvas, controls, jobs, state
-from metascope_dashboard.drawings import DrawingSet, as_drawn, slot_colours
+from metascope_dashboard.drawings import DrawingSet, as_drawn, editing, slot_colours
 from metascope_dashboard.figures import attention
 from metascope_dashboard.figures.training import loss_curves, score_curves
 from metascope_dashboard.parts import additions, live, navigation, run_header, scorecard, settings_form, training
@@ -38,7 +38,8 @@ def show() -> None:
     if (graph := navigation.graph_or_pointer()) is None:
         return
     graph.require_labels()
-    drawings = as_drawn(DrawingSet(graph).in_use, graph)
+    metagraphs = DrawingSet(graph).in_use
+    drawings = as_drawn(metagraphs, graph)
     if drawings:
         cards = [canvas.card(drawing, drawing.name) for drawing in drawings]
         canvas.gallery(cards, graph.schema.node_types, "to train")
@@ -63,7 +64,7 @@ def show() -> None:
         st.caption(f"{changed} advanced setting{'s differ' if changed > 1 else ' differs'} from the preset.")
 
     with before_training:
-        _split_and_copies(graph)
+        _split_and_copies(graph, metagraphs, form.checked()[0])
 
     job = training.job()
     if job and not job.finished:
@@ -78,16 +79,30 @@ def show() -> None:
         st.info("Press Train. On the samples it takes a few seconds, and you can change page meanwhile.")
 
 
-def _split_and_copies(graph: ms.Graph) -> None:
+def _split_and_copies(graph: ms.Graph, metagraphs: list[ms.Metagraph], settings: ms.Settings) -> None:
     try:
-        split = settings_form.split(graph)
+        split, note, _ = ms.training_split(graph, metagraphs, settings)
     except ms.InputError as error:
-        st.error(plain(f"{error} The sizes are under Advanced settings."))
-        return
+        sized = settings.train_size or settings.validation_size
+        st.error(plain(f"{error} The sizes are under Advanced settings." if sized else error))
+        return _forget_button(graph) if any(m.origin for m in metagraphs) else None
     dated = " Each sees only its past, so there is no wider graph and no sampler." * graph.dated
     st.caption(f"It will use {ms.display.split_line(graph.require_labels(), split)}.{dated}")
+    if note:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption(f":material/info: {note}", width="content")
+            _forget_button(graph)
     if copies := ms.label_copies(graph, split):
         st.warning("\n\n".join(map(plain, copies)), icon=":material/warning:")
+
+
+def _forget_button(graph: ms.Graph) -> None:
+    def forget() -> None:
+        with editing(graph) as drawings:
+            drawings.forget_origins()
+
+    hint = "Treat these metagraphs as drawn by hand. Test scores may then be too high."
+    controls.button("Forget the search", f"forget {graph.name}", forget, type="tertiary", help=hint)
 
 
 def _still_in_use(graph: ms.Graph, shown: list[ms.Drawing]) -> list[ms.Metagraph]:

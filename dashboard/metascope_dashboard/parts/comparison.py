@@ -1,6 +1,7 @@
 """Saved runs grouped by all but their seed, and a job that adds baselines and ablations to them."""
 
 from collections import defaultdict
+from contextlib import suppress
 from functools import partial
 
 import pandas as pd
@@ -153,6 +154,11 @@ def _launcher(graph: ms.Graph) -> None:
         controls.field(st.number_input, "Seeds", "seeds", seeds, state.chooser("seeds"), **limits)
         options = {"type": "primary", "icon": ":material/play_arrow:", "disabled": not variants}
         controls.button("Run", f"compare {graph.name}", lambda: _start(graph), **options)
+    with suppress(ms.InputError):  # pressing Run reports it
+        metagraphs = DrawingSet(graph).in_use
+        tried = range(min(seeds, 2) if any(m.origin for m in metagraphs) else 0)  # one seed may be the search's
+        if note := max((ms.training_split(graph, metagraphs, ms.Settings(seed=s)).note for s in tried), default=""):
+            st.caption(f":material/info: {note}")
 
 
 def _plan() -> tuple[list[str], int]:

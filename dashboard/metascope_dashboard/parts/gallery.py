@@ -103,8 +103,8 @@ def suggestions(drawings: DrawingSet) -> None:
     section = controls.view_section("Suggestions", "suggest", icon=":material/lightbulb:")
     if not section.open:
         return
-    split = settings_form.split_to_judge_by(graph)
-    key = "suggest", graph.fingerprint, frozenset(m.key for m in chosen), split.train.tobytes()
+    settings, split = settings_form.settings_to_judge_by(graph), settings_form.split_to_judge_by(graph)
+    key = "suggest", graph.fingerprint, frozenset(m.key for m in chosen), split.train.tobytes(), split.sizes
     job = jobs.chores().get(key)
     if job is None or (job.stop.is_set() and job.result is None):
         if outdated := this_tab().scratch.get("suggestion job"):
@@ -113,7 +113,7 @@ def suggestions(drawings: DrawingSet) -> None:
             key,
             graph.name,
             "Ranking",
-            lambda job: ms.suggest(graph, chosen, limit=6, split=split, stop=job.stop.is_set),
+            lambda job: ms.suggest(graph, chosen, limit=6, settings=settings, stop=job.stop.is_set),
         )
     this_tab().scratch["suggestion job"] = job
     with section:
@@ -126,12 +126,12 @@ def suggestions(drawings: DrawingSet) -> None:
         for found in job.result or ():
             drawing, text = ms.Drawing.of(found.metagraph), found.metagraph.text
             covers = f"{found.coverage:.0%}" if found.coverage >= 0.01 else "under 1%"
-            add = actions.message("add_metagraph", dataset=graph.name, text=text, name=drawing.name)
+            add = actions.adding(graph.name, found.metagraph)
             card = canvas.card(drawing, drawing.name, f"adds {found.gain:.1%} · covers {covers}", actions={"add": add})
             cards.append(card | {"id": found.metagraph.key, "text": text, "colour": palette.GREY})
         canvas.gallery(cards, graph.schema.node_types, "suggested")
         st.caption(
             "Best first. “Adds” is how much of the training labels' variation a metagraph explains beyond own "
             "attributes, the wider graph, your set and the suggestions before it. Validation and test labels play "
-            "no part."
+            "no part, so training with a suggestion keeps this split."
         )

@@ -1,8 +1,8 @@
 """``ms.search`` as a job: its button, and the set that it found."""
 
+from dataclasses import replace
 from functools import partial
 
-import numpy as np
 import streamlit as st
 
 import metascope as ms
@@ -19,14 +19,14 @@ def _job(graph: ms.Graph) -> jobs.Job | None:
 
 def button(graph: ms.Graph) -> None:
     def start() -> None:
-        split, seed = settings_form.split_to_judge_by(graph), settings_form.Form().checked()[0].seed
+        split = settings_form.settings_to_judge_by(graph).model_dump(include={"seed", *settings_form.SIZES})
 
         def search(job: jobs.Job) -> ms.Found:
             def report(now: ms.SearchProgress) -> None:
                 tally = f" · {counted(now.tried, 'pattern')} tried, {len(now.added)} found" * bool(now.tried)
                 job.stage = now.share, now.stage + tally
 
-            return ms.search(graph, split=split, seed=seed, on_progress=report, stop=job.stop.is_set)
+            return ms.search(graph, **split, on_progress=report, stop=job.stop.is_set)
 
         jobs.training().submit(("search", graph.name, graph.fingerprint), graph.name, "Searching", search)
 
@@ -52,14 +52,23 @@ def show(drawings: DrawingSet) -> None:
             _findings(drawings, job.result)
 
 
+def _clash(drawings: DrawingSet, found: ms.Found) -> bool:
+    """Whether no split would suit both sets."""
+    try:
+        ms.training_split(drawings.graph, [*drawings.in_use, *found], ms.Settings())
+    except ms.InputError:
+        return True
+    return False
+
+
 def _offer(drawings: DrawingSet, job: jobs.Job) -> None:
     graph, found = drawings.graph, job.result
-    wanted = [ms.Drawing.of(metagraph) for metagraph in found]
 
     def take(*, only: bool) -> None:
         with editing(graph) as current:
             before = {metagraph.key for metagraph in current.in_use}
-            ids = [current.switch_on(drawing) for drawing in wanted]
+            unchosen = set() if only else {m.key for m in current.in_use if not m.origin}  # in use without the search
+            ids = [current.switch_on(ms.Drawing.of(replace(m, origin=None) if m.key in unchosen else m)) for m in found]
             others = [d.id for d in current.present.values() if only and d.enabled and d.id not in ids]
             for drawing_id in others:
                 current.change(drawing_id, enabled=False)
@@ -70,30 +79,30 @@ def _offer(drawings: DrawingSet, job: jobs.Job) -> None:
         notify(f"Added {counted(len(added), 'metagraph')}.{off}")
 
     mine, theirs = ({metagraph.key for metagraph in each} for each in (drawings.in_use, found))
-    if not theirs <= mine:
+    if not theirs <= mine and not _clash(drawings, found):
         controls.button("Add to mine", f"add {id(job)}", partial(take, only=False), type="primary")
-    if not mine <= theirs:
+    if not mine <= theirs or any(m.origin not in (None, found[0].origin) for m in drawings.in_use):
         hint = "Your other metagraphs are switched off. None is deleted."
         controls.button("Use only these", f"only {id(job)}", partial(take, only=True), help=hint)
-    if mine == theirs:
+    elif mine == theirs:
         st.caption("This is the set that you are using.", width="content")
 
 
 def _findings(drawings: DrawingSet, found: ms.Found) -> None:
     graph, mine = drawings.graph, {metagraph.key for metagraph in drawings.in_use}
     st.markdown(plain(found.verdict))
-    cards = []
+    cards, clash = [], _clash(drawings, found)
     for metagraph, new, gain, coverage in found.findings:
         note = f"adds {gain:.1%} · covers {coverage:.0%}\n" * bool(found.tried) + ("new" if new else "default")
-        add = actions.message("add_metagraph", dataset=graph.name, text=metagraph.text, name=metagraph.name)
         card = canvas.card(ms.Drawing.of(metagraph), metagraph.name, note + ", in your set" * (metagraph.key in mine))
+        offered = {} if metagraph.key in mine or clash else {"add": actions.adding(graph.name, metagraph)}
         looks = {"id": metagraph.key, "text": metagraph.text, "colour": palette.colour(0) if new else palette.GREY}
-        cards.append(card | looks | {"actions": {} if metagraph.key in mine else {"add": add}})
+        cards.append(card | looks | {"actions": offered})
     canvas.gallery(cards, graph.schema.node_types, "found")
     st.caption(
         "“Adds” is how much more of the labels' variation it explains, beyond own attributes, the wider graph and the "
         "cards before it. The search read the training and validation labels of the split that Train was set to, and "
-        "no test label. With another seed or split, search again."
+        "no test label. Training with what it found keeps that split."
     )
-    if not np.isin(settings_form.split_to_judge_by(graph).test, found.split.test).all():
-        st.warning("The split has changed since. Some of its test nodes helped to choose this set, so search again.")
+    if clash:
+        st.info("Some of your metagraphs were chosen on another split, so these can replace them but not join them.")

@@ -157,17 +157,20 @@ def _named(option: str) -> str:
     return NAMES.get(option, option)
 
 
-def split(graph: ms.Graph) -> ms.Split:
-    """The split that training would use now."""
+def settings_to_judge_by(graph: ms.Graph) -> ms.Settings:
+    """Those that decide the split. Sizes that do not fit this graph are Train's to complain of."""
     settings = Form().checked()[0]
-    return graph.require_labels().split(
-        train=settings.train_size, validation=settings.validation_size, seed=settings.seed
-    )
+    try:
+        ms.training_split(graph, [], settings)
+    except ms.InputError:
+        return ms.Settings(seed=settings.seed)
+    return settings
 
 
 def split_to_judge_by(graph: ms.Graph) -> ms.Split:
-    """Judging a metagraph sees only training labels. Sizes that do not fit this graph are Train's to complain of."""
+    """The one that training would use now, if it has one."""
+    settings = settings_to_judge_by(graph)
     try:
-        return split(graph)
+        return ms.training_split(graph, ms.Workspace().metagraphs(graph), settings).split
     except ms.InputError:
-        return graph.require_labels().split(seed=Form().checked()[0].seed)
+        return ms.training_split(graph, [], settings).split

@@ -57,7 +57,7 @@ def show(run: ms.Run, colours: dict[str, str]) -> None:
 
     def measure(job: jobs.Job) -> ms.Importance:
         job.result = ms.importance(
-            run.require_graph(), run.metagraphs, run.settings, seeds=SEEDS, workers=job.workers()
+            run.require_graph(), run.metagraphs, run.settings, seeds=SEEDS, split=run.split, workers=job.workers()
         )
         job.result.save(ms.Workspace().run_folder(run_id))  # if this fails, the result is still shown
         return job.result
