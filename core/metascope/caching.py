@@ -56,6 +56,11 @@ def cached(key: Hashable, compute: Callable[[], T]) -> T:
     return value
 
 
+def is_cached(key: Hashable) -> bool:
+    with _lock:
+        return key in _cache
+
+
 def latest(owner: object, key: Hashable, compute: Callable[[], T]) -> T:
     """Room for one value of any size, until the next one replaces it or its owner is gone."""
     if (found := _latest.get(owner)) is None or found[0] != key:

@@ -86,7 +86,7 @@ def test_stopping_gives_the_best_so_far():
     assert [now.share for now in seen] == sorted(now.share for now in seen)
 
 
-@pytest.mark.parametrize("given", [{"max_nodes": 9}, {"effort": 0}])
+@pytest.mark.parametrize("given", [{"max_nodes": 9}, {"effort": 0}, {"jobs": 0}])
 def test_bad_settings_are_named(given):
     with pytest.raises(ms.InputError, match=next(iter(given))):
         ms.search(library(60), **given)

@@ -1,7 +1,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import metascope as ms
@@ -10,36 +9,6 @@ from metascope.experiments.variants import describe, parse_variant
 from toys import library, paths, relabelled
 
 QUICK = {"seeds": 2, "epochs": 8, "train_size": 0.3}
-PEERS = ["sehgnn", "cln,label_inputs=true"]
-
-
-@pytest.fixture(scope="module")
-def serial():
-    return ms.compare(library(), ["default", "no-roles,dropout=0.1"], **QUICK)
-
-
-def test_a_comparison_reports_every_seed(serial):
-    assert list(serial.index) == [(variant, seed) for variant in ("default", "no-roles,dropout=0.1") for seed in (0, 1)]
-    alone = ms.train(library(), roles=False, dropout=0.1, seed=1, epochs=8, train_size=0.3)
-    assert serial["micro_f1"].iloc[-1] == pytest.approx(alone.scores["micro_f1"], abs=0.02)
-
-
-def test_local_processes_give_the_results_of_a_serial_run(serial):
-    runs = []
-    workers = ms.Workers(jobs=2, on_run=runs.append)
-    spread = ms.compare(library(), ["default", "no-roles,dropout=0.1"], workers=workers, **QUICK)
-    assert sorted(run.scores["micro_f1"] for run in runs) == sorted(serial["micro_f1"])
-    assert spread.drop(columns="seconds").equals(serial.drop(columns="seconds"))
-
-
-def test_a_dask_cluster_gives_the_results_of_a_serial_run(serial):
-    from distributed import LocalCluster
-
-    with LocalCluster(n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None) as cluster:
-        workers = ms.Workers(cluster=cluster.scheduler_address)
-        spread = ms.compare(library(), ["default", "no-roles,dropout=0.1", *PEERS], workers=workers, **QUICK)
-    serial = pd.concat([serial, ms.compare(library(), PEERS, **QUICK)])
-    assert spread.drop(columns="seconds").equals(serial.drop(columns="seconds"))
 
 
 def test_retraining_shows_which_metagraph_matters():

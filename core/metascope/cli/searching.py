@@ -12,7 +12,7 @@ import typer
 
 import metascope as ms
 from metascope.cli.console import err, print_json, print_table, progress_bar, say
-from metascope.cli.options import Dataset, Json, MappingFile, Predict
+from metascope.cli.options import Cluster, Dataset, Jobs, Json, MappingFile, Predict
 
 Save = Annotated[
     bool, typer.Option("--save", help="Make it the set that the dashboard and `-m saved` use; others are switched off.")
@@ -27,6 +27,8 @@ def search(
     validation_size: Annotated[float | None, typer.Option(help="Likewise.")] = None,
     max_nodes: Annotated[int, typer.Option(help="The most nodes in a pattern.")] = 6,
     effort: Annotated[float, typer.Option(help="Multiplies the number of patterns tried.")] = 1,
+    jobs: Jobs = 1,
+    cluster: Cluster = None,
     save: Save = False,
     output: Output = None,
     mapping: MappingFile = None,
@@ -45,6 +47,8 @@ def search(
             validation_size=validation_size,
             max_nodes=max_nodes,
             effort=effort,
+            jobs=jobs,
+            cluster=cluster,
             on_progress=lambda now: advance(round(100 * now.share), 100),
             stop=stop,
         )

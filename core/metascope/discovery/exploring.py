@@ -1,7 +1,7 @@
 """Which patterns get a glance: all short paths and cycles, then the neighbours of those that promise most."""
 
-from collections.abc import Callable, Iterable, Sequence
-from itertools import chain, zip_longest
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, tee, zip_longest
 from math import inf
 from typing import NamedTuple
 
@@ -81,7 +81,10 @@ class Explorer:
 
     def narrow(self, shapes: Iterable[Shape], work: float) -> None:
         """Try conditions on patterns that are in use, and so promise nothing themselves."""
-        self._try(chain.from_iterable(map(self._narrowed, shapes)), None, self.work + work)
+        until = self.work + work
+        for shape in shapes if self.work < until else ():
+            if not self._try(self._narrowed(shape), None, until):
+                break
 
     def climb(self, work: float) -> None:
         """Try the neighbours of the best pattern, again and again."""
@@ -142,16 +145,29 @@ class Explorer:
         relaxed = (other for other in simplifications(shape) if other.links == shape.links)
         return [new for other in relaxed for new in self._narrowed(other, 1)]
 
-    def _try(self, shapes: Iterable[Shape], parent: Shape | None, until: float) -> None:
-        for drawn in shapes if self.work < until else ():
+    def _try(self, shapes: Iterable[Shape], parent: Shape | None, until: float) -> bool:
+        """Whether it got through them all. Workers may read ahead, but only what is taken here counts."""
+        in_turn, ahead = tee(drawn.canonical()[0] for drawn in shapes)
+        glances = self.judge.glances(self._new_among(ahead))
+        for shape in in_turn:
             if self.work >= until or not self.going_on():
-                break
-            shape = drawn.canonical()[0]
-            if shape not in self._tried and self.coverages.get(shape, 1):
-                opinions = self.judge.glance(shape)
+                return False
+            if self._is_new(shape):
+                opinions = next(glances)
                 self.coverages[shape], self.work = opinions.coverage, self.work + opinions.work
                 if opinions.coverage:
                     self._tried[shape] = _Tried(opinions, self._merit(shape, opinions), parent)
+        return True
+
+    def _is_new(self, shape: Shape) -> bool:
+        return shape not in self._tried and self.coverages.get(shape, 1) > 0
+
+    def _new_among(self, shapes: Iterable[Shape]) -> Iterator[Shape]:
+        seen = set()
+        for shape in shapes:
+            if shape not in seen and self._is_new(shape):
+                seen.add(shape)
+                yield shape
 
     def _merit(self, shape: Shape, opinions: Opinions) -> float:
         return merit(shape, self.probe.promise(opinions.values).strength)

@@ -1,12 +1,15 @@
 """What a metagraph tells about some labels, beyond own attributes, the wider graph and other metagraphs."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from metascope.caching import cached
+from metascope.caching import cached, is_cached
+from metascope.discovery.batches import Request, read, read_all
 from metascope.discovery.listing import Instances, instances
 from metascope.discovery.probe import FOLDS, Probe
 from metascope.discovery.readings import Reader, Reading
@@ -14,6 +17,7 @@ from metascope.errors import StopSignal
 from metascope.graph.graph import Graph
 from metascope.graph.splits import Split
 from metascope.metagraphs.shape import Shape
+from metascope.pool import Pool
 from metascope.targets.base import MAX_CODE
 from metascope.targets.kinds import fitted_target
 
@@ -55,6 +59,15 @@ class Judge:
         self.guessing = Probe.guessing(truth, labels.numeric, *self._witnesses())
         self.unaided = self.guessing.given(self._opinions(self.reader.unaided(self.nodes), self.guessing))
         self._glancing = self.unaided.first(self.size(GLANCE))
+        self._read_all: Callable[[Iterable[Request]], Iterator[Reading]] = partial(map, partial(read, self.reader))
+
+    @contextmanager
+    def helped_by(self, pool: Pool, stop: StopSignal) -> Iterator[None]:
+        alone = self._read_all
+        with pool.sharing(self.reader) as sharing:
+            self._read_all = partial(read_all, self.reader, sharing, stop)
+            yield
+        self._read_all = alone
 
     @property
     def nbytes(self) -> int:
@@ -64,11 +77,19 @@ class Judge:
         return min(care.nodes, care.cells // len(self.outputs))
 
     def instances(self, shape: Shape, induced: bool, care: Care) -> Instances:
-        return instances(self.graph, shape, induced, self.nodes[: self.size(care)], care.instances)
+        return instances(self.graph, *self._request(shape, induced, care))
 
-    def glance(self, shape: Shape) -> Opinions:
-        """For the first nodes only."""
-        return self._judged(self._read(shape, False, GLANCE), self._glancing)
+    def glances(self, shapes: Iterable[Shape]) -> Iterator[Opinions]:
+        """For the first nodes only. With workers, more shapes are taken than have been asked for."""
+        readings = self._read_all(self._request(shape, False, GLANCE) for shape in shapes)
+        return (self._judged(reading, self._glancing) for reading in readings)
+
+    def look_closely(self, shapes: Iterable[Shape]) -> None:
+        """Read together those whose ``opinions`` are about to be asked for."""
+        new = [shape for shape in shapes if not is_cached(("opinions", self.key, shape, False))]
+        readings = self._read_all(self._request(shape, False, self.care) for shape in new)
+        for shape, reading in zip(new, readings, strict=True):
+            cached(("opinions", self.key, shape, False), partial(self._judged, reading, self.unaided))
 
     def opinions(self, shape: Shape, induced: bool = False) -> Opinions:
         """On what own attributes and the wider graph miss."""
@@ -94,10 +115,12 @@ class Judge:
         return float(pd.Series(right[:, 0]).groupby(probe.truth[:, 0]).mean().mean())
 
     def _close_look(self, shape: Shape, induced: bool) -> Reading:
-        return cached(("reading", self.key, shape, induced), lambda: self._read(shape, induced, self.care))
+        return cached(
+            ("reading", self.key, shape, induced), partial(read, self.reader, self._request(shape, induced, self.care))
+        )
 
-    def _read(self, shape: Shape, induced: bool, care: Care) -> Reading:
-        return self.reader.through(shape, self.instances(shape, induced, care), self.nodes[: self.size(care)])
+    def _request(self, shape: Shape, induced: bool, care: Care) -> Request:
+        return Request(shape, induced, self.nodes[: self.size(care)], care.instances)
 
     def _judged(self, reading: Reading, against: Probe) -> Opinions:
         values, columns = self._opinions(reading, against), sum(each.shape[1] for each in reading.columns)

@@ -22,6 +22,7 @@ from metascope.metagraphs.origin import Origin
 from metascope.metagraphs.pattern import MAX_NODES
 from metascope.metagraphs.shape import Shape
 from metascope.metagraphs.suggestions import joined
+from metascope.pool import open_pool
 from metascope.runs.selection import origin_of
 from metascope.settings import Settings
 
@@ -52,6 +53,8 @@ def search(
     validation_size: float | None = None,
     max_nodes: int = 6,
     effort: float = 1,
+    jobs: int = 1,
+    cluster: str | None = None,
     on_progress: Callable[[SearchProgress], None] | None = None,
     stop: StopSignal | None = None,
 ) -> Found:
@@ -60,22 +63,23 @@ def search(
     It reads the training and validation labels of ``split``, or else of the split that ``train`` makes with this
     ``seed`` and these sizes, and no test label. Each metagraph remembers that split, and ``train`` keeps to it.
     ``effort`` multiplies the number of patterns tried. Once ``stop`` answers True, it returns the best set so far.
+    ``jobs`` and ``cluster`` are those of ``Workers``, and do not change the result.
     """
     if not 2 <= max_nodes <= MAX_NODES:
         raise InputError(f"max_nodes must be from 2 to {MAX_NODES}, not {max_nodes}.")
     if not 0 < effort <= 100:
         raise InputError(f"effort must be above 0 and at most 100, not {effort}.")
     split, origin = origin_of(graph, Settings(seed=seed, train_size=train_size, validation_size=validation_size), split)
-    report = on_progress or (lambda _: None)
+    report, stop = on_progress or (lambda _: None), stop or (lambda: False)
     report(progress := SearchProgress())
-    defaults = default_metagraphs(graph)
-    try:
-        judge = Judge(graph, split, np.union1d(split.train, split.validation), CLOSE_LOOK, stop)
-    except Cancelled:
-        return Found([Finding(m, False, np.nan, np.nan) for m in defaults], [], 0, split, 0, stopped=True)
-    return _Search(judge, origin, defaults, max_nodes, effort * WORK, progress, report, stop or (lambda: False)).run(
-        split
-    )
+    with open_pool(jobs, cluster) as pool:
+        defaults = default_metagraphs(graph)
+        try:
+            judge = Judge(graph, split, np.union1d(split.train, split.validation), CLOSE_LOOK, stop)
+        except Cancelled:
+            return Found([Finding(m, False, np.nan, np.nan) for m in defaults], [], 0, split, 0, stopped=True)
+        with judge.helped_by(pool, stop):
+            return _Search(judge, origin, defaults, max_nodes, effort * WORK, progress, report, stop).run(split)
 
 
 def _price(shape: Shape) -> float:
@@ -99,6 +103,7 @@ class _Search:
         self.origin, self.defaults = origin, {m.canonical[0]: m for m in defaults}
         self.explorer = Explorer(judge, max_nodes, self._going_on)
         self.added: list[Shape] = []
+        judge.look_closely(self.defaults)
         self.settled, self.probe = set(self.defaults), self._given(self.defaults)
         self.strong: set[Shape] = set()
         self.stopped = False
@@ -164,6 +169,7 @@ class _Search:
     def _next(self) -> Shape | None:
         """The best of a few that pass on a close look."""
         shortlist = [shape for shape in self.explorer.best() if shape not in self.settled][:SHORTLIST]
+        self.judge.look_closely(shortlist)
         self.settled |= {shape for shape in shortlist if not self._passes(shape, self.probe)}
         passed = (shape for shape in shortlist if shape not in self.settled)
         return max(passed, key=lambda shape: merit(shape, self._promise(shape, self.probe).strength), default=None)
@@ -196,7 +202,8 @@ class _Search:
             while self._going_on():
                 self.explorer.against(held.given(self.judge.opinions(shape).values[:1]), in_place=held)
                 variants = self.explorer.variants(shape, until, thorough=thorough)
-                others = (other for other in variants if other not in self.defaults and other not in self.added)
+                others = [other for other in variants if other not in self.defaults and other not in self.added]
+                self.judge.look_closely(others)
                 if (best := min((shape, *others), key=cost)) == shape:
                     break
                 shape = best

@@ -1,22 +1,19 @@
 """Many runs at once, on local cores or a Dask cluster, each reduced to its figures."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
-import joblib
 import numpy as np
 import pandas as pd
-from joblib.externals.loky import process_executor
 
-from metascope.caching import MAX_BYTES
-from metascope.errors import InputError, StopSignal, raise_if_stopped
+from metascope.errors import StopSignal, raise_if_stopped
 from metascope.experiments.evaluation import embedding_scores
 from metascope.graph.graph import Graph
 from metascope.graph.splits import Split
 from metascope.metagraphs.metagraph import Metagraph
+from metascope.pool import open_pool
 from metascope.runs.run import Run
 from metascope.settings import Settings
 from metascope.targets.metrics import f1_scores
@@ -69,32 +66,11 @@ class Workers:
         return [outcomes[trial] for trial in trials]
 
     def _outcomes(self, trials: list[Trial]) -> Iterator[Outcome]:
-        if self.jobs == 0:
-            raise InputError("jobs must be at least 1, or -1 for all cores.")
-        if self.jobs == 1 and not self.cluster:
-            yield from (_outcome(trial, bool(self.on_run), self.stop, self.on_epoch) for trial in trials)
-            return
-        with ExitStack() as stack:
-            # joblib renews a worker whose cache has grown, which is harmless, and warns of a leak.
-            stack.enter_context(warnings.catch_warnings())
-            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-            if self.cluster:
-                stack.enter_context(_client(self.cluster))
-                stack.enter_context(joblib.parallel_config(backend="dask"))
-            # Large arrays travel as copies: PyTorch and Numba do not take read-only memory maps.
-            parallel = joblib.Parallel(-1 if self.cluster else self.jobs, return_as="generator", max_nbytes=None)
-            yield from parallel(joblib.delayed(_outcome)(trial, bool(self.on_run)) for trial in trials)
-
-
-def _client(address: str) -> AbstractContextManager:
-    try:
-        from distributed import Client
-
-        return Client(address, timeout=10)
-    except ModuleNotFoundError:
-        raise InputError('A cluster needs Dask. Install it with: pip install "dask[distributed]"') from None
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
+        with open_pool(self.jobs, self.cluster) as pool:
+            if pool.serial:
+                yield from (_outcome(trial, bool(self.on_run), self.stop, self.on_epoch) for trial in trials)
+            else:
+                yield from pool.map(partial(_outcome, with_run=bool(self.on_run)), trials)
 
 
 def _outcome(
@@ -104,8 +80,6 @@ def _outcome(
 
     from metascope.runs.pipeline import train
 
-    # joblib takes a worker's growth by 300 MB for a leak, and a new worker's imports take longer than most runs.
-    process_executor._MAX_MEMORY_LEAK_SIZE = 3 * MAX_BYTES
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # sums then round alike wherever the trial runs
     try:
