@@ -105,6 +105,10 @@ def test_the_search_offers_a_set_and_loses_no_drawing(open_tab):
     expect(page.get_by_text("The split is the search's")).to_be_visible()
     tab.train()
     assert np.array_equal(workspace.open_run(workspace.runs(graph.name)[0].id).split.test, found.split.test)
+    tab.go("Runs")
+    tab.press("Compare", "tab")
+    expect(page.get_by_text("The split is the search's")).to_be_visible()
+    tab.go("Train")
     tab.press("Forget the search")
     assert not any(m.origin for m in workspace.metagraphs(graph))
 

@@ -100,6 +100,7 @@ def test_the_gallery(tab, request):
     expect(cards).to_have_count(count + 2)
     expect(cards.last).not_to_contain_text("Same as")
     assert len(ms.Workspace().drawings(graph.name)) == count + 2
+    assert sum(m.origin is not None for m in ms.Workspace().metagraphs(graph)) == 1
 
 
 def test_an_exported_set_can_replace_or_join_another(tab, request):
