@@ -137,9 +137,9 @@ def run_id() -> str | None:
 
 def open_run(run_id: str) -> "ms.Run":
     record, current = ms.Workspace().run_folder(run_id) / "run.json", graph()
-    return _open(run_id, record.stat().st_mtime_ns, current.fingerprint if current else None, current)
+    return _open(run_id, record.stat().st_mtime_ns, current.key if current else None, current)
 
 
 @st.cache_resource(max_entries=2, show_spinner=False)
-def _open(run_id: str, modified: int, fingerprint: str | None, _graph: ms.Graph | None) -> "ms.Run":
+def _open(run_id: str, modified: int, data: str | None, _graph: ms.Graph | None) -> "ms.Run":
     return ms.Workspace().open_run(run_id, _graph)

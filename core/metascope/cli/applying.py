@@ -78,7 +78,7 @@ def explain(
             why = ms.explain(opened, node, graph=given, of_class=of_class)
         else:
             table = ms.reasons(opened, graph=given)
-    if graph is None and given.fingerprint != opened.summary.fingerprint:
+    if graph is None and not opened.trained_on(given):
         err.print(f"{given.name} has changed since the run. This is about the data as it is now.")
     if node is not None:
         _write(why.columns.set_index("slot"), output)

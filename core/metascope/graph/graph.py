@@ -123,7 +123,7 @@ class Graph:
 
     def require_labels(self) -> Labels:
         if self.labels is None:
-            raise InputError(f"{self.name!r} has no labels. Give one node type a 'label' column to train.")
+            raise InputError(f"{self.name!r} has no labels. To train, load or import it with a column to predict.")
         return self.labels
 
     def position(self, node_type: str, node: str) -> int:
@@ -144,7 +144,7 @@ class Graph:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Identifies edges, ids, attributes and labels: everything that can change a result."""
+        """Identifies edges, ids, attributes and labels. Runs store it, so it must never cover more."""
         parts: list[object] = [self.structure_fingerprint]
         for nodes in self.nodes.values():
             parts.append(nodes.ids)
@@ -155,6 +155,11 @@ class Graph:
             parts += vars(labels.given_split).values() if labels.given_split else []
             parts += [part for part in (labels.horizon, labels.groups) if part is not None]
         return digest(parts)
+
+    @cached_property
+    def key(self) -> str:
+        """Stands for the graph in a cache. It adds the nodes' names, which results show and conditions can read."""
+        return _digest([self.fingerprint, *(nodes.names for nodes in self.nodes.values())])
 
 
 def spans_of(nodes: Mapping[str, Nodes]) -> dict[str, slice]:

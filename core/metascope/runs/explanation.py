@@ -79,7 +79,7 @@ def reasons(run: Run, *, graph: Graph | None = None, nodes: int = 400, stop: Sto
     tracer, rng = _tracer(run, graph, stop), np.random.default_rng(0)
     given = graph or run.graph
     assert given is not None
-    found = run if given.fingerprint == run.summary.fingerprint else predict(run, given, stop=stop)
+    found = run if run.trained_on(given) else predict(run, given, stop=stop)
     groups = run.target.groups(found.decisions)
     chosen = [rng.permutation(rows)[: max(10, nodes // len(groups))] for rows in groups.values()]
     rows, outputs, parts = np.concatenate(chosen), np.repeat(list(groups), list(map(len, chosen))), []

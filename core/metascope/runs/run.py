@@ -43,9 +43,14 @@ class Run(Predictions):
     def scorecard(self) -> Scorecard:
         return scorecard(self)
 
-    @property
+    def trained_on(self, graph: Graph) -> bool:
+        """Whether this is the run's graph, unchanged. Its fingerprint leaves out the nodes' names."""
+        same = graph.fingerprint == self.summary.fingerprint
+        return same and all(nodes.names.equals(graph.nodes[t].names) for t, nodes in self.nodes.items())
+
+    @cached_property
     def has_graph(self) -> bool:
-        return self.graph is not None and self.graph.fingerprint == self.summary.fingerprint
+        return self.graph is not None and self.trained_on(self.graph)
 
     def require_graph(self) -> Graph:
         if self.graph is None or not self.has_graph:

@@ -110,9 +110,9 @@ def _files(run: ms.Run) -> ms.Graph | None:
 
 
 def _predicted(run: ms.Run, graph: ms.Graph) -> ms.Predictions | None:
-    if graph.fingerprint == run.summary.fingerprint:
+    if run.trained_on(graph):
         return run
-    scratch, key = this_tab().scratch, ("predict", run.summary.created, graph.fingerprint)
+    scratch, key = this_tab().scratch, ("predict", run.summary.created, graph.key)
     queue, (earlier_queue, earlier_key) = live.queue_for(graph), scratch.get("predicting", (jobs.chores(), None))
     if earlier_key != key and (earlier := earlier_queue.get(earlier_key)):
         earlier_queue.forget(earlier)
@@ -135,7 +135,7 @@ def _downloads(run: ms.Run, found: ms.Predictions, graph: ms.Graph, sheets: dict
                 icon=":material/download:",
                 on_click="ignore",
                 type="secondary" if which == "all" else "primary",
-                key=f"{which} {run.summary.created} {graph.fingerprint}",
+                key=f"{which} {run.summary.created} {graph.key}",
             )
 
 

@@ -33,7 +33,7 @@ def imputed(graph: ms.Graph, node_type: str) -> ms.Imputation | None:
     blanks, drawn = ms.blank_cells(graph, node_type), DrawingSet(graph).in_use
     metagraphs = [metagraph for metagraph in drawn if list(metagraph.types.values()).count(node_type) > 1]
     columns = None if blanks.any() else list(blanks.index)
-    scratch, key = this_tab().scratch, ("impute", graph.fingerprint, graph.name, node_type, tuple(metagraphs))
+    scratch, key = this_tab().scratch, ("impute", graph.key, graph.name, node_type, tuple(metagraphs))
     queue, (earlier_queue, earlier_key) = live.queue_for(graph), scratch.get("imputing", (jobs.chores(), None))
     earlier = earlier_queue.get(earlier_key) if earlier_key != key else None
     if earlier and (not earlier.finished or earlier_queue is jobs.training()):  # it holds this up, or much memory

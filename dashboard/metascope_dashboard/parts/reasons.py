@@ -16,7 +16,7 @@ MOST_SEGMENTS = 8
 def show(run: ms.Run, colours: dict[str, str]) -> None:
     if not training.has_model(run) or (graph := run.graph) is None:
         return
-    key = "reasons", run.summary.created, graph.fingerprint
+    key = "reasons", run.summary.created, graph.key
     table = live.result_of(key, graph, "Tracing a sample of nodes", lambda job: ms.reasons(run, stop=job.stop.is_set))
     if table is None:
         return

@@ -73,14 +73,14 @@ def traced(run: ms.Run, graph: ms.Graph, node: str, of_class: str) -> "ms.Explan
     """On a large graph the first node takes a while, so it is a job that can be stopped."""
     if graph.size >= live.LARGE_GRAPH:
         return live.result_of(
-            ("trace", run.summary.created, graph.fingerprint, node, of_class),
+            ("trace", run.summary.created, graph.key, node, of_class),
             graph,
             "Tracing the prediction",
             lambda job: ms.explain(run, node, graph=graph, of_class=of_class, stop=job.stop.is_set),
         )
     try:
         with st.spinner("Tracing the prediction"):
-            return _explained(run.summary.created, graph.fingerprint, node, of_class, run, graph)
+            return _explained(run.summary.created, graph.key, node, of_class, run, graph)
     except ms.InputError as error:  # the data has changed too much
         st.warning(plain(f"This cannot be explained on the data as it is now. {error}"))
         return None
