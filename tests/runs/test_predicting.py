@@ -17,6 +17,21 @@ def run():
     return ms.train(graph, paths(graph), train_size=0.4)
 
 
+def test_corrected_names_make_another_graph_with_the_same_fingerprint(run, tmp_path):
+    graph, books = run.graph, run.graph.nodes["book"]
+    renamed = replace(graph, nodes={**graph.nodes, "book": replace(books, names=books.names + "!")})
+    assert renamed.fingerprint == graph.fingerprint and renamed.key != graph.key
+    folder = ms.save_run(run, tmp_path / "run")
+    assert ms.open_run(folder, ms.load(ms.save(graph, tmp_path / "graph"))).has_graph
+    assert not ms.open_run(folder, renamed).has_graph
+
+
+def test_a_type_with_no_attributes_is_said_to_borrow_from_those_that_have_some(run):
+    bare = next(t for t, nodes in run.graph.nodes.items() if not nodes.columns)
+    assert ms.completion_sentence(run, bare).startswith(f"No {bare} node has attributes, so they borrow those of book")
+    assert "borrow" not in ms.completion_sentence(run, "book")
+
+
 def with_books(graph, **columns):
     return replace(graph, nodes={**graph.nodes, "book": replace(graph.nodes["book"], columns=columns)})
 

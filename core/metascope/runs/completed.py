@@ -86,6 +86,12 @@ def _credit(run: Run, node_type: str) -> pd.Series:
     return pd.Series(shares / max(shares.sum(), 1e-30), names).sort_values(ascending=False, kind="stable")
 
 
+def _lenders(run: Run, node_type: str) -> list[str]:
+    _, nodes, sources, _ = run.sample(node_type)
+    donors = nodes[sources >= 0]
+    return [kind for kind, span in spans_of(run.nodes).items() if ((donors >= span.start) & (donors < span.stop)).any()]
+
+
 def _cosines(run: Run, node_type: str) -> tuple[float, float] | None:
     """How well completions, and the plain mean of the type, match the attributes that the run hid, if it hid any."""
     graph, (centres, nodes, _, attention) = run.require_graph(), run.sample(node_type)
@@ -107,6 +113,9 @@ def completion_sentence(run: Run, node_type: str) -> str:
     size, credit = len(completed_nodes(run, node_type)), _credit(run, node_type)
     best, share = credit.index[0], f"{credit.iloc[0]:.0%} of the completed values"
     said = f"For the {size:,} {node_type} node{'s' * (size > 1)} with no attributes, "
+    if not run.present(node_type).any():
+        lenders = " and ".join(_lenders(run, node_type)) or "other"
+        said = f"No {node_type} node has attributes, so they borrow those of {lenders} nodes. In finding these, "
     if run.settings.completion != "bandit" or len(credit) == 1:
         said += f"no bandit chose, and the heuristic “{best}” has {share}."
     elif best == CONTROL:
