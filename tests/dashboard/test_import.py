@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 import metascope as ms
 import postgres
+from customers import customers, write_customers
 from metascope.datasets.remedies import REMEDIES
 from metascope_dashboard.parts.remedies import WORDS
 from metascope_dashboard.text import copyable
@@ -27,6 +28,29 @@ def fold(tab):
 
 def test_every_remedy_has_words_for_the_page():
     assert WORDS.keys() == REMEDIES.keys()
+
+
+def test_customers_dated_by_signing_up_can_see_their_orders(open_tab, tmp_path):
+    tab = open_tab("import")
+    tab.type(PATH, str(write_customers(tmp_path / "signups", signups=True)))
+    tab.pick("Column to predict", "churned")
+    expect(warning := tab.page.get_by_text("Predictions see 0 of the 600 links")).to_be_visible()
+    tab.pick("A prediction may see", "All rows")
+    expect(warning).to_have_count(0)
+    tab.press("Save to the workspace")
+    expect(tab.page.locator("h1")).to_have_text("signups")
+    assert not ms.load("signups").dated
+
+
+def test_a_table_with_no_links_has_nothing_to_draw_but_is_filled_and_trained(open_tab):
+    ms.add_to_workspace(
+        ms.from_tables({"customers": customers()["customers"]}, predict=("customers", "churned")), "one"
+    )
+    tab = open_tab("design?dataset=one")
+    expect(tab.page.get_by_text("there are no metagraphs to draw")).to_be_visible()
+    tab.press("Fill blank cells", "link")
+    expect(tab.page.get_by_text("Filled all 24 blank cells")).to_be_visible()
+    tab.train()
 
 
 def test_choices_outlive_a_rename_a_fold_an_added_file_and_another_page(open_tab):
@@ -101,7 +125,7 @@ def test_graphml_with_an_unknown_node_and_a_header_row(open_tab, tmp_path):
 
 def test_a_flat_table_becomes_a_trainable_graph(open_tab, tmp_path):
     rows = [["Film title", "genres", "actor_1_name", "actor_2_name", "minutes"]]
-    rows += [[f"Film {i}", ["a|b", "b", "c"][i % 3], f"A{i % 9}", f"A{i % 6}", f"{90 + i},5"] for i in range(90)]
+    rows += [[f"Film {i}", ["a|b", "b", "c"][i % 3], f"A{i % 21}", f"A{i % 6}", f"{90 + i},5"] for i in range(90)]
     (tmp_path / "films.csv").write_text("My films\n" + as_csv(rows, ";"))
     tab = open_tab("import", height=1800)
     upload(tab, tmp_path / "films.csv")
@@ -111,7 +135,7 @@ def test_a_flat_table_becomes_a_trainable_graph(open_tab, tmp_path):
     tab.press("Save to the workspace")
     expect(tab.page.locator("h1")).to_have_text("films")
     graph = ms.load("films")
-    assert {t: len(nodes) for t, nodes in graph.nodes.items()} == {"films": 90, "actor": 9} and graph.labels.multilabel
+    assert {t: len(nodes) for t, nodes in graph.nodes.items()} == {"films": 90, "actor": 21} and graph.labels.multilabel
     assert graph.nodes["films"].columns["minutes"].values[1] == 91.5 and list(graph.nodes["films"].columns) == [
         "minutes"
     ]

@@ -180,8 +180,7 @@ def test_one_flat_table_whose_predicted_column_is_used_for_nothing_else(tmp_path
         "A2",
         "B",
     ]
-    with pytest.raises(ms.InputError, match="has no edges"):
-        ms.load(tmp_path / "films.csv", mapping={"nodes": [table | {"links": []}]})
+    assert not ms.load(tmp_path / "films.csv", mapping={"nodes": [table | {"links": []}]}).edges
 
 
 def test_archives_cannot_escape_or_explode(tmp_path, monkeypatch):

@@ -50,9 +50,7 @@ def test_odd_graphs(seeds):
         try:
             run = ms.train(graph, metagraphs, **changes)
         except ms.InputError as error:
-            assert any(
-                cause in str(error) for cause in ("cannot be split", "one class", "at least one", "has an edge")
-            ), seed
+            assert any(cause in str(error) for cause in ("cannot be split", "one class", "at least one")), seed
             continue
         trained += 1
         assert np.isfinite(run.probabilities).all(axis=None) and np.isfinite(run.embeddings).all(axis=None), seed

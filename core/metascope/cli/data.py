@@ -82,14 +82,11 @@ def _read(
 ) -> "tuple[ms.Graph, ms.TableMapping]":
     """The graph and its whole mapping, with the options laid over the source's own."""
     from metascope.datasets.catalogue import reported
-    from metascope.datasets.remedies import REMEDIES
 
     for time in (time for time in times or () if "=" not in time):
         raise ms.InputError(f"--time takes TYPE=COLUMN, such as order=placed_at, not {time!r}.")
-    whole, assumed = source.proposal(source.mapping.predicting(predict))
-    if times:
-        whole = whole.with_times(dict(time.split("=", 1) for time in times))
-        assumed = [note for note in assumed if not note.endswith(REMEDIES["time"])]
+    dating = dict(time.split("=", 1) for time in times or ())
+    whole, assumed = source.proposal(source.mapping.predicting(predict), times=dating)
     if given := {key: value for key, value in target.items() if value is not None}:
         if not whole.predict:
             raise ms.InputError(f"--{next(iter(given))} needs --predict TYPE COLUMN.")
@@ -152,9 +149,10 @@ def _describe(graph: "ms.Graph", as_json: bool, notes: tuple[str, ...] = ()) -> 
     print_table(
         ["Type", "Nodes", "Attributes"], ((t, f"{len(n):,}", listed[t] or "none") for t, n in graph.nodes.items())
     )
-    say("")
-    print_table(["Relation", "Edges"], ((relation, f"{matrix.nnz:,}") for relation, matrix in graph.edges.items()))
+    if graph.edges:
+        say("")
+        print_table(["Relation", "Edges"], ((relation, f"{matrix.nnz:,}") for relation, matrix in graph.edges.items()))
     if dated:
         say("")
         print_table(["Dated type", "From", "To"], ((t, *ends) for t, ends in dated.items()))
-    _say_labels(labels) if labels else say("\nNo labels.")
+    _say_labels(labels) if labels else say("\nNo labels. To train, choose a column with --predict TYPE COLUMN.")

@@ -13,6 +13,7 @@ from metascope.datasets.columns import holds_dates, split_cells
 from metascope.datasets.key_checks import check_row_numbers, unlinked_keys
 from metascope.datasets.labelling import labelled, labelled_types
 from metascope.datasets.linking import EdgeRows, locate, spelt_alike, without_gaps
+from metascope.datasets.loose_ends import loose_ends
 from metascope.datasets.mapping import EdgeTable, NodeTable, Predict, TableMapping
 from metascope.datasets.naming import subject
 from metascope.datasets.remedies import REMEDIES
@@ -56,8 +57,6 @@ def assemble(name: str, tables: Mapping[str, Table], mapping: TableMapping, note
         names = pd.Series(list(dict.fromkeys(edges.relation.name for edges in links)), dtype="str")
         for twin in names[names.map(spelling).duplicated()]:
             notes.append(f"The relation {twin!r} differs from another only in how it is typed. They stay apart.")
-    if not links:
-        raise InputError(" ".join([f"{name} has no edges.", *(n for n in notes if "a key to" in n), REMEDIES["edges"]]))
     limits.check(name, "edges", sum(len(edges.sources) for edges in links))
     ids = _all_ids(listed, links, mapping)
     limits.check(name, "node types", len(ids))
@@ -72,20 +71,8 @@ def assemble(name: str, tables: Mapping[str, Table], mapping: TableMapping, note
     if predict:
         graph = labelled(graph, listed[predict.type].entry, listed[predict.type].table, predict, mapping, notes)
     if not mapping.written_by_save:
-        notes += _loose_ends(graph)
+        notes += loose_ends(graph)
     return replace(graph, notes=tuple(notes))
-
-
-def _loose_ends(graph: Graph) -> list[str]:
-    joined = {node_type for relation, matrix in graph.edges.items() if matrix.nnz for node_type in relation[::2]}
-    notes = [f"No edge reaches the type {t}, so no metagraph can use it." for t in graph.nodes if t not in joined]
-    if graph.labels and graph.labels.times is not None:
-        undated = {t: nodes.columns for t, nodes in graph.nodes.items() if nodes.times is None}
-        for node_type, columns in undated.items():
-            if dates := [header for header, column in columns.items() if column.kind == "date"]:
-                has = f"{node_type} has {', '.join(map(repr, dates))} but no time"
-                notes.append(f"{has}, so every prediction sees all its rows. {REMEDIES['time']}")
-    return notes
 
 
 def _timeless(mapping: TableMapping, tables: Mapping[str, Table]) -> TableMapping:

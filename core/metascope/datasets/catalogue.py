@@ -15,7 +15,7 @@ from metascope.datasets.addresses import without_password
 from metascope.datasets.benchmark_readers import read_benchmark
 from metascope.datasets.downloads import benchmarks
 from metascope.datasets.mapping import TableMapping
-from metascope.datasets.sources import MappingLike, Source, as_mapping
+from metascope.datasets.sources import MappingLike, Source, Times, as_mapping
 from metascope.datasets.writing import save
 from metascope.errors import InputError, unknown
 from metascope.graph.graph import Graph
@@ -62,16 +62,18 @@ def _gives_way(dataset: Dataset) -> bool:
     return dataset.kind == "sample" and dataset.name in GIVES_WAY
 
 
-def load(source: str | Path, *, mapping: MappingLike = None, predict: tuple[str, str] | None = None) -> Graph:
+def load(
+    source: str | Path, *, mapping: MappingLike = None, predict: tuple[str, str] | None = None, times: Times = None
+) -> Graph:
     """A graph by known name, or from a folder, archive, workbook, table, GraphML file or database (file or URL).
 
-    ``predict`` is the node type and the column to predict. Whatever reading merged or left
-    out is logged as a warning, and kept in ``Graph.notes``.
+    ``predict`` is the node type and the column to predict. ``times`` overrules which column dates a type's rows,
+    with "" for none. Whatever reading merged or left out is logged as a warning, and kept in ``Graph.notes``.
     """
     known = list_datasets().get(source) if isinstance(source, str) else None
-    if known and known.kind == "benchmark" and not (mapping or predict):
+    if known and known.kind == "benchmark" and not (mapping or predict or times):
         return read_benchmark(known.name)
-    graph = open_source(source, mapping).graph(predict=predict)
+    graph = open_source(source, mapping).graph(predict=predict, times=times)
     pyarrow.default_memory_pool().release_unused()  # the tables' text is several times the size of the graph
     return reported(graph)
 

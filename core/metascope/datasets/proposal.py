@@ -48,7 +48,7 @@ def propose(tables: Tables, given: TableMapping) -> tuple[TableMapping, list[str
     assumed: list[str] = []
     mapping = given.with_conventions(tables)
     as_they_come = not mapping.has_edges and not given.nodes
-    if not mapping.has_edges or declares_links(tables):
+    if (not mapping.has_edges and not given.written_by_save) or declares_links(tables):
         mapping = propose_links(tables, given, assumed)
     edges = [_with_ends(entry, tables[entry.table], assumed) for entry in mapping.edges]
     nodes = [_with_id(entry, tables, mapping, assumed) for entry in mapping.nodes]
@@ -114,14 +114,12 @@ def propose_links(tables: Tables, given: TableMapping, assumed: list[str]) -> Ta
         else:
             links = [_link(h, types[found.table], found.separator) for h, found in references[key].items()]
             nodes[key] = _named(entry.model_copy(update={"id": ids[key], "links": entry.links + links}), table)
-    for desperate in () if declares_links(tables) else (False, True):
-        if desperate and (edges or any(entry.links for entry in nodes.values())):
-            break
+    if not declares_links(tables):
         for key, entry in nodes.items():
             free = [h for h in _free_columns(entries[key], tables[key], given) if h not in (entry.id, entry.name)]
             pointing = [h for h in free if any(refers_to(h, other) for other in tables if other != key)]
             free = [h for h in free if h not in (*pointing, *references[key]) and type_name(h) not in types.values()]
-            links = _values_as_nodes(tables[key], free, list(references[key]), len(tables) == 1, desperate)
+            links = _values_as_nodes(tables[key], free, list(references[key]), len(tables) == 1)
             nodes[key] = entry.model_copy(update={"links": entry.links + links})
     for key in [key for key in nodes if key not in stated and key not in referred and len(tables) > 1]:
         if tables[key].rows.shape[1] < 2 and not nodes[key].links and not tables[key].find("id"):
@@ -211,10 +209,8 @@ def _named(entry: NodeTable, table: Table) -> NodeTable:
     return entry
 
 
-def _values_as_nodes(
-    table: Table, headers: list[str], keys: list[str], alone: bool, desperate: bool
-) -> list[LinkColumn]:
-    """Columns with many short values that recur. If nothing else links the rows, the two with most values serve."""
+def _values_as_nodes(table: Table, headers: list[str], keys: list[str], alone: bool) -> list[LinkColumn]:
+    """Columns with many short values that recur."""
     pools: dict[str, list[LinkColumn]] = defaultdict(list)
     for header in headers:
         kind = guess_kind(table, header)
@@ -228,10 +224,10 @@ def _values_as_nodes(
         recurring = distinct >= 2 and distinct <= 0.6 * len(values) and values[:2000].str.len().mean() <= 40
         named = is_key(header) or holds_lists(table.rows[header]) or values[:2000].str.contains(r"[^\d\s:.,-]").any()
         shared = len(values) >= (2 if alone or links[0].separator else 4) * distinct
-        enough = desperate or is_key(header) or (distinct >= FEWEST_NODES and shared)
+        enough = is_key(header) or (distinct >= FEWEST_NODES and shared)
         if recurring and named and enough and not any(_follows_from(table, header, key) for key in keys):
             found.append((distinct, links))
-    found = sorted(found, key=lambda pool: -pool[0])[: 2 if desperate else 20]
+    found = sorted(found, key=lambda pool: -pool[0])[:20]
     return [link for header in headers for _, links in found for link in links if link.column == header]
 
 

@@ -8,7 +8,7 @@ REMEDIES = {
     "day_first": "Set day_first = true or false in the mapping.",
     "decimal": 'Set decimal = "." or decimal = "," in the mapping.',
     "edge_rows": "To do without, set edge_rows = false in the mapping.",
-    "edges": "Name edge tables <source type>__<relation>__<target type>, or give links or edges in the mapping.",
+    "edges": "To link them, give links or edges in the mapping, or name a table <type>__<relation>__<type>.",
     "encoding": 'To choose, set encoding in the mapping, such as encoding = "cp1252" for Western European Windows.',
     "header_rows": "If the header is elsewhere, give its row, or 0 for none, under header_rows in the mapping.",
     "id": "Name the column that holds the ids as id in the mapping.",
@@ -16,7 +16,7 @@ REMEDIES = {
     "predict": "Choose what to predict, as [predict] in the mapping.",
     "separator": 'Set separator in the mapping to the mark between classes, or to "" if there is none.',
     "task": 'To choose, set task = "regression" or "classification" under [predict] in the mapping.',
-    "time": 'To change that, set time in the mapping to a column, or to "" for none.',
+    "time": "To change that, give --time TYPE=COLUMN, or times={TYPE: COLUMN} in Python; an empty COLUMN is none.",
     "type_key": "If there are several types, name the key that holds them as type_key in the mapping.",
     "unknown_nodes": 'Add the node, or set unknown_nodes = "add" or "skip" in the mapping.',
 }

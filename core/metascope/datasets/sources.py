@@ -28,6 +28,8 @@ from metascope.places import user_path
 
 MappingLike = TableMapping | Mapping[str, Any] | str | Path | None
 """A mapping, the same as a dictionary, or the path of a TOML file that holds one."""
+Times = Mapping[str, str] | None
+"""The column that dates each type's rows, or "" for none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,9 +97,11 @@ class Source:
             found = found.overridden_by(earlier.adapted_to(tables))
         return cls(name, tables, found.overridden_by(mapping), notes)
 
-    def proposal(self, mapping: MappingLike = None) -> tuple[TableMapping, list[str]]:
+    def proposal(self, mapping: MappingLike = None, *, times: Times = None) -> tuple[TableMapping, list[str]]:
         """The mapping with all that it leaves open filled in from the tables, and a note on each assumption."""
         whole, assumed = propose(self.tables, self.mapping if mapping is None else as_mapping(mapping))
+        if times:
+            whole, assumed = whole.with_times(times), [note for note in assumed if not note.endswith(REMEDIES["time"])]
         if whole.predict is None and len(labelled := labelled_types(self.tables, whole)) == 1:
             whole = whole.model_copy(update={"predict": Predict(type=labelled[0])})
         return whole, assumed
@@ -120,8 +124,10 @@ class Source:
             self._kinds[table, column] = guess_kind(self.tables[table].without_totals(), column)
         return self._kinds[table, column]
 
-    def graph(self, mapping: TableMapping | None = None, *, predict: tuple[str, str] | None = None) -> Graph:
-        whole, assumed = self.proposal((mapping or self.mapping).predicting(predict))
+    def graph(
+        self, mapping: TableMapping | None = None, *, predict: tuple[str, str] | None = None, times: Times = None
+    ) -> Graph:
+        whole, assumed = self.proposal((mapping or self.mapping).predicting(predict), times=times)
         return assemble(self.name, self.tables, whole, self.notes + assumed)
 
 

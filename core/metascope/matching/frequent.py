@@ -14,7 +14,7 @@ from itertools import chain, islice, takewhile
 import numpy as np
 from scipy import sparse
 
-from metascope.errors import InputError, StopSignal
+from metascope.errors import StopSignal
 from metascope.graph.graph import Graph
 from metascope.graph.schema import Relation
 from metascope.matching.dated import is_dated
@@ -30,11 +30,14 @@ MOST_OTHERS, FEW = 24, 8
 
 
 def default_metagraphs(graph: Graph, stop: StopSignal | None = None) -> list[Metagraph]:
-    """The 3-node metagraphs that occur often enough, as in the paper, and paths to all that those leave out."""
+    """The 3-node metagraphs that occur often enough, as in the paper, and paths to all that those leave out.
+
+    There are none if no target has a link that it may see.
+    """
     target_type = graph.require_labels().node_type
     found = frequent_paths(graph, target_type, 2, stop) or frequent_paths(graph, target_type, 1, stop)
     if not found:
-        raise InputError(f"No {target_type} node has an edge, so no metagraph has an instance.")
+        return []
     found += paths_to_tables(graph, target_type, stop)
     distinct = {m.key: m for m in (*found, *paths_to_the_rest(graph, found, stop))}
     return [replace(m, name=spoken_name(m, graph)) for m in distinct.values()]

@@ -16,17 +16,24 @@ def show() -> None:
         st.warning(plain(f"The copy of {', '.join(damaged)} here is not the published file. Download it again."))
     try:
         if (graph := navigation.graph_or_pointer()) is not None:
-            _describe(graph)
+            _describe(graph, sample=bool(entry and entry.kind == "sample"))
     except ms.InputError as error:  # a damaged dataset can still be removed
         st.error(copyable(error))
     if entry and entry.kind == "imported":
         _removal(entry.name)
 
 
-def _describe(graph: ms.Graph) -> None:
+def _describe(graph: ms.Graph, *, sample: bool) -> None:
     if graph.description:
         st.markdown(plain(graph.description))
-    navigation.link("design", "Next: draw metagraphs, the small patterns that the model will look for around each node")
+    with st.container(horizontal=True):
+        if graph.edge_count:
+            label = "Next: draw metagraphs, the small patterns that the model will look for around each node"
+            navigation.link("design", label)
+        else:
+            navigation.without_links(graph)
+        if sample:
+            navigation.link("import", "Or import your own tables")
     graph_summary.show(graph)
     if graph.credit:
         st.caption(plain(graph.credit))

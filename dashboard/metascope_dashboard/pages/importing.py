@@ -50,6 +50,7 @@ def _preview(draft: Draft) -> None:
     question, preview = st.container(horizontal=True, vertical_alignment="bottom"), st.container()
     with question:
         mapping_form.what_to_predict(draft, source, mapping)
+        mapping_form.what_it_sees(draft, source, proposed, mapping)
     with preview:
         try:
             with st.spinner("Building the graph"):
@@ -61,8 +62,8 @@ def _preview(draft: Draft) -> None:
                 _save(draft, graph, mapping, version)
             _leave_if_saved()
         if graph:
-            graph_summary.show(graph)
             remedies.notes(graph.notes)
+            graph_summary.show(graph)
     draft.shown = version
     with question:
         _saving(draft, source, mapping, ready=graph is not None)

@@ -22,7 +22,7 @@ def show(graph: ms.Graph) -> None:
     with right:
         labels = graph.labels
         if labels is None:
-            st.info("This graph has no labels. You can draw and count metagraphs on it, but not train.")
+            st.info("This graph has no labels. To train, choose the column to predict when you import it.")
         else:
             _labels(labels)
     counts = {"Nodes": st.column_config.NumberColumn(format="localized")}
@@ -42,7 +42,7 @@ def _labels(labels: ms.Labels) -> None:
             reading += f" These are the {figures.MOST_CLASSES} largest of {len(labels.classes)} classes."
         chart("Classes", figures.class_balance(labels), reading + " Small classes are the hardest to learn.")
     if labels.times is not None:
-        rule = f"Each {plain(labels.node_type)} sees only what is dated at or before it"
+        rule = f"Each {plain(labels.node_type)} node sees only what is dated at or before it"
         if labels.horizon is None:
             st.markdown(f"{rule}. With no horizon, it sees no other's label.")
         else:

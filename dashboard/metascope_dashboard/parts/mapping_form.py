@@ -42,6 +42,19 @@ def what_to_predict(draft: Draft, source: ms.Source, mapping: ms.TableMapping) -
     controls.choice("Column to predict", "import predict", options, chosen, choose, placeholder="Choose one")
 
 
+def what_it_sees(draft: Draft, source: ms.Source, proposed: ms.TableMapping, mapping: ms.TableMapping) -> None:
+    """The predicted table's time decides most, so it also stands outside the fold."""
+    if not (target := _target(source, mapping)):
+        return
+    table, usual = target[0], proposed.by_table().get(target[0])
+    chosen = mapping.by_table()[table].time or ""
+    if (time := chosen or (usual and usual.time)) and time != target[1]:
+        options = {time: f"Rows up to its {time}", "": "All rows"}
+        hint = "Choose all rows only if none was made after the outcome that you predict, or the scores will flatter."
+        choose = draft.setter(table, "time")
+        controls.choice("A prediction may see", f"import {table} sees", options, chosen, choose, help=hint, width=250)
+
+
 def _target(source: ms.Source, mapping: ms.TableMapping) -> tuple[str, str] | None:
     if not (predict := mapping.predict):
         return None

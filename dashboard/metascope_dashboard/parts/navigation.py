@@ -31,6 +31,13 @@ def point_to(page: str, message: str, label: str) -> None:
     link(page, label)
 
 
+def without_links(graph: ms.Graph) -> None:
+    """What is left to do with a graph that has no edges."""
+    if graph.labels:
+        link("train", "Train a model on each row's own columns")
+    link("sampler", "Fill blank cells")
+
+
 def graph_or_pointer() -> ms.Graph | None:
     """The graph or, if it is not here, the way to get it."""
     graph, name = state.graph(), state.chosen("dataset")

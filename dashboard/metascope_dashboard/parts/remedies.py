@@ -15,7 +15,7 @@ WORDS = {
     "day_first": "Choose the “Order in dates”.",
     "decimal": "Choose the “Decimal mark”.",
     "edge_rows": "To do without, change “Edges with columns or repeats” under “Values”.",
-    "edges": "Under “Tables”, set a column to “Link to nodes”, or a table's rows to “Edges”.",
+    "edges": "To link them, under “Tables”, set a column to “Link to nodes”, or a table's rows to “Edges”.",
     "encoding": "You can choose the file's “Encoding”.",
     "header_rows": "If the header is elsewhere or missing, set the file's “Header row”.",
     "id": "Choose the table's “Id” under “Tables”.",
@@ -23,7 +23,7 @@ WORDS = {
     "predict": "Choose the “Column to predict”.",
     "separator": "Set “Several classes are split at” under “Labels”.",
     "task": "To choose, set “Predict as” under “Labels”.",
-    "time": "To change that, choose the table's “Time” under “Tables”.",
+    "time": "To change that, set “A prediction may see”, or the table's “Time” under “Tables”.",
     "type_key": "If there are several types, give the “Key that holds a node's type” under “Values”.",
     "unknown_nodes": "Add the node, or choose what happens “If an edge names an unknown node”.",
 }
