@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import metascope as ms
+from customers import write_customers
 from metascope.metagraphs import metagraph
 from metascope_dashboard.launch import main
 
@@ -19,15 +20,21 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
-def test_the_python_examples_run(page):
+def test_the_python_examples_run(page, tmp_path, monkeypatch):
+    write_customers(tmp_path / "sales")
+    monkeypatch.chdir(tmp_path)
     names = {}
     exec("\n".join(blocks(page, "python")), names)
     assert isinstance(names["graph"], ms.Graph)
 
 
-def test_the_command_examples_run(monkeypatch):
-    for line in blocks("python.md", "sh")[0].splitlines():
-        monkeypatch.setattr(sys, "argv", shlex.split(line))
+@pytest.mark.parametrize("page", ["README.md", "python.md"])
+def test_the_command_examples_run(page, tmp_path, monkeypatch):
+    write_customers(tmp_path / "sales")
+    monkeypatch.chdir(tmp_path)
+    for line in blocks(page, "sh")[-1].splitlines():
+        words = [ms.Workspace().runs()[0].id if word == "RUN" else word for word in shlex.split(line, comments=True)]
+        monkeypatch.setattr(sys, "argv", words)
         with pytest.raises(SystemExit, match="0"):
             main()
 
