@@ -16,7 +16,7 @@ REMEDIES = {
     "predict": "Choose what to predict, as [predict] in the mapping.",
     "separator": 'Set separator in the mapping to the mark between classes, or to "" if there is none.',
     "task": 'To choose, set task = "regression" or "classification" under [predict] in the mapping.',
-    "time": "To change that, give --time TYPE=COLUMN, or times={TYPE: COLUMN} in Python; an empty COLUMN is none.",
+    "time": "To change that, import with --time TYPE=COLUMN or load with times={TYPE: COLUMN}; an empty one is none.",
     "type_key": "If there are several types, name the key that holds them as type_key in the mapping.",
     "unknown_nodes": 'Add the node, or set unknown_nodes = "add" or "skip" in the mapping.',
 }
