@@ -159,7 +159,7 @@ class Graph:
     @cached_property
     def key(self) -> str:
         """Stands for the graph in a cache. It adds the nodes' names, which results show and conditions can read."""
-        return _digest([self.fingerprint, *(nodes.names for nodes in self.nodes.values())])
+        return digest([self.fingerprint, *(nodes.names for nodes in self.nodes.values())])
 
 
 def spans_of(nodes: Mapping[str, Nodes]) -> dict[str, slice]:
