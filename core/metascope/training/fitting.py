@@ -26,6 +26,8 @@ MOST_HELD = 250_000
 """On a huge graph so many training nodes are held in memory. The others' labels are still inputs."""
 FEWEST_IN_EPOCH, MANY_LABELS = 640, 2000
 """Past so many labels, an epoch's random rows grow with the root of their number, and the decay falls with it."""
+FEW_LABELS = 1 / 6
+"""Self-training helps while a smaller share of the nodes trains. With more it costs accuracy, and half the time."""
 SNAPSHOT_EVERY = 20
 EARLY_SNAPSHOTS = (4, 10)
 AVERAGING = 0.85
@@ -166,7 +168,7 @@ class Trainer:
         return loss
 
     def _look_at_everyone(self, epoch: int, fit: Fit) -> None:
-        few_labels = len(self.train) < max(MANY_LABELS, len(self.everyone) / 2)
+        few_labels = len(self.train) < FEW_LABELS * len(self.everyone)
         guessing = self.settings.self_training and self.task.target.guesses and few_labels and epoch >= FIRST_GUESS
         if guessing or fit.progress.attention_rows:
             response = self._respond(self.everyone)
