@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 from known_answers import CAUSES, bank, deletion_test
 from metascope_samples.build_planted import build, drawn
@@ -83,3 +84,22 @@ def test_on_planted_attention_finds_the_groups_and_the_bandit_the_documents(peop
     assert final["club", "2 hops"] > 0.7 and final["team", "2 hops"] > 0.7 and final["club", "uniform (control)"] < 0.04
     alone = [ms.train(graph, drawn(graph), label_inputs=False, completion=kind) for kind in ("bandit", "mean")]
     assert np.subtract(*(each.scores["micro_f1"] for each in alone)) > 0.2
+
+
+def test_a_role_reads_the_words_of_a_small_table_beside_a_large_one():
+    rng = np.random.default_rng(0)
+
+    def texts(count, words, letter):
+        return pd.Series([" ".join(f"{letter}{i}" for i in row) for row in rng.integers(words, size=(count, 5))])
+
+    kinds, bought = rng.choice(["fragile", "sturdy"], 1000), rng.integers(1000, size=1500)
+    tables = {
+        "order": pd.DataFrame({"id": range(1500), "product_id": bought, "label": kinds[bought]}),
+        "product": pd.DataFrame({"id": range(1000), "text": texts(1000, 300, "w") + " " + kinds}),
+        "review": pd.DataFrame({"id": range(30_000), "product_id": 0, "text": texts(30_000, 100, "r")}),
+    }
+    graph = ms.from_tables(tables)
+    drawn = [ms.Metagraph.parse("(o:order)--(p:product)", graph.schema)]
+    run = ms.train(graph, drawn, train_size=0.1, label_inputs=False, smoothing=False, completion="none")
+    assert run.scores["micro_f1"] > 0.97
+    assert set(ms.reasons(run, nodes=20).groupby("class")["value"].first()) == {"fragile", "sturdy"}

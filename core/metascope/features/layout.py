@@ -9,6 +9,7 @@ from pydantic import Field
 
 from metascope.features.categories import Categories
 from metascope.features.counts import Ages, Count
+from metascope.features.directions import ROLE_DIMENSIONS
 from metascope.features.evidence import Spreading
 from metascope.features.means import INPUT_SIZE, Mean, NodeLabels, TermLabels
 from metascope.features.numbers import Numbers
@@ -37,7 +38,7 @@ class Sizes(NamedTuple):
 
 # The mean over a few nodes' words is noisy, and overfits unless it is narrow and faint.
 OWN_SIZES, WIDER_SIZES = Sizes(2048, 2.2, 3), Sizes(256, 3.2, 2.1, 2.1)
-ROLE_SIZES, COMPLETED_ROLE_SIZES = Sizes(32, 1.3, 2.1, 3), Sizes(32, 1, 2.1, 3)
+ROLE_SIZES, COMPLETED_ROLE_SIZES = Sizes(ROLE_DIMENSIONS, 1.3, 2.1, 3), Sizes(ROLE_DIMENSIONS, 1, 2.1, 3)
 COUNT_SIZE = 2.0
 FEW = 0.03
 """A smaller share of completed nodes in a type is not worth a block."""
@@ -102,7 +103,7 @@ class _Plan:
             yield from self._columns(reach, OWN_SIZES)
 
     def _wider(self) -> Iterator[AnyBlock]:
-        if not self.settings.smoothing or not self.last:
+        if not (self.settings.smoothing and self.last and self.scene.graph.edge_count):
             return
         here, labels = Own(node_type=self.node_type), self.scene.signals.labels
         smoothed = Wider(node_type=self.node_type, spreading=Spreading(decay=0.9, steps=6), parts=2)

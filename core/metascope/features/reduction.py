@@ -10,14 +10,15 @@ import torch
 from scipy import sparse
 
 from metascope.caching import cached, size_of
-from metascope.features.topology import whitening
+from metascope.features.directions import Terms, joint_directions
 from metascope.fitted import Array, Fitted
 from metascope.graph.encoding import Attributes, Encoder, encode
 from metascope.graph.graph import Graph
 from metascope.matching.aggregation import Bags
 
 MOST_VALUES = 64_000_000
-FITTED_ROWS = 100_000
+TARGET_WEIGHT = 4
+"""The labelled type's directions count so many times, since its nodes read them all."""
 MOST_LEVELS = 24
 """A category with more levels is a wide column, like a text."""
 
@@ -74,21 +75,28 @@ class Reduction(Fitted):
         seed = seed if hide else 0
         key = ("attributes", graph.fingerprint, dimensions, use, hide, seed, until)
 
+        target = graph.labels.node_type if graph.labels else None
+
         def build() -> JointAttributes:
             if until is not None:
                 earlier = Graph(graph.name, {t: nodes.until(until) for t, nodes in graph.nodes.items()}, {})
-                fitted = cls._fit(earlier, dimensions, use, hide, seed).reduction
+                fitted = cls._fit(earlier, target, dimensions, use, hide, seed).reduction
                 return replace(fitted.transform(graph), key=key)
-            return replace(cls._fit(graph, dimensions, use, hide, seed), key=key)
+            return replace(cls._fit(graph, target, dimensions, use, hide, seed), key=key)
 
         return cached(key, build)
 
     @classmethod
-    def _fit(cls, graph: Graph, dimensions: int, use: bool, hide: float, seed: int) -> "JointAttributes":
+    def _fit(
+        cls, graph: Graph, target: str | None, dimensions: int, use: bool, hide: float, seed: int
+    ) -> "JointAttributes":
         each = {t: nodes.attributes if use else encode({}, len(nodes)) for t, nodes in graph.nodes.items()}
         whole, present, hidden = _joined(each, hide, seed)
         width = affordable_width(graph, dimensions) if present.any() else 0
-        basis = _leading_directions(whole[np.flatnonzero(present)[:: max(1, present.sum() // FITTED_ROWS)]], width)
+        wide = {t: not all(map(is_narrow, found.encoders.values())) for t, found in each.items()}
+        weights = {t: TARGET_WEIGHT if t == target else 1 for t in each}
+        types = [Terms(each[t].matrix, present[span], wide[t], weights[t]) for t, span in graph.spans.items()]
+        basis = joint_directions(types, width)
         dense = _projected(whole, basis)
         evenings = {t: Evening.fit(dense[span][present[span]], 1 / 4) for t, span in graph.spans.items()}
         encoders = {node_type: dict(found.encoders) for node_type, found in each.items()}
@@ -192,18 +200,3 @@ def _joined(each: dict[str, Attributes], hide: float, seed: int) -> tuple[sparse
 
 def _projected(terms: sparse.csr_array, basis: torch.Tensor) -> torch.Tensor:
     return Bags.of(terms) @ basis if basis.numel() else torch.zeros(terms.shape[0], 0)
-
-
-def _leading_directions(terms: sparse.csr_array, count: int) -> torch.Tensor:
-    """The leading right singular vectors, by randomised subspace iteration. ``torch.svd_lowrank`` takes 5x as long."""
-    if not count:
-        return torch.zeros(terms.shape[1], 0)
-    forward, back = Bags.of(terms), Bags.of(terms.T.tocsr())
-    if terms.shape[1] <= count:
-        basis = torch.eye(terms.shape[1])
-    else:
-        basis = torch.randn(terms.shape[1], count, generator=torch.Generator().manual_seed(0))
-        for _ in range(3):
-            basis = back @ (forward @ basis)
-            basis = basis @ whitening(basis)
-    return basis @ torch.linalg.eigh(basis.T @ (back @ (forward @ basis)))[1].flip(1)
