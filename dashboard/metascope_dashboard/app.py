@@ -54,12 +54,10 @@ def main() -> None:
     marks.html(mark := f'<data value="{time.time_ns() // 1000}">·</data>')
     state.write_url()
     try:
-        if not known and page.url_path not in ("import", "bin"):
-            _unknown_dataset()
-        elif page.url_path == "design" and (graph := state.graph()) and not graph.edge_count:
-            _nothing_to_draw(graph)
-        else:
+        if known or page.url_path in ("import", "bin"):
             page.run()
+        else:
+            _unknown_dataset()
     except ms.InputError as error:
         st.error(plain(error))
     with progress:
@@ -85,12 +83,6 @@ def _unknown_dataset() -> None:
     st.title("No such dataset", anchor=False)
     message = f"The workspace has no dataset named “{plain(state.chosen('dataset'))}”. Choose one in the sidebar."
     navigation.point_to("bin", message, "Look in the bin")
-
-
-def _nothing_to_draw(graph: ms.Graph) -> None:
-    st.title("Design", anchor=False)
-    st.info(f"Nothing links the rows of {plain(graph.name)}, so there are no metagraphs to draw.")
-    navigation.without_links(graph)
 
 
 def _page(name: str) -> Callable[[], None]:

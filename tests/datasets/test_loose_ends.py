@@ -38,6 +38,7 @@ def test_one_table_is_trained_on_and_explained(file):
     run = ms.train(ms.load(file, predict=("customers", "plan")))
     columns = ms.explain(run, "C1").columns.set_index("column")["contribution"]
     assert run.predictions.loc["C1", "predicted"] == "pro" and columns["fee"].sum() > abs(columns["churned"].sum())
+    assert "wider graph" not in run.attention and "no pattern to try" in ms.search(run.graph).verdict
 
 
 def test_a_time_that_hides_every_link_is_pointed_out_and_can_be_switched_off(tmp_path):

@@ -61,6 +61,8 @@ def suggest(
     found = ms.suggest(graph, read_metagraphs(graph, patterns) or (), limit=limit)
     if as_json:
         return print_json([vars(one) | {"metagraph": one.metagraph.text, "name": one.metagraph.name} for one in found])
+    if not found:
+        return say("There is no metagraph to suggest: the nodes to predict see no link that is not drawn already.")
     alone = "R² {:.2f}" if graph.require_labels().numeric else "{:.0%}"
     rows = (
         (f"{a.gain:.1%}", f"{a.coverage:.0%}", alone.format(a.accuracy), f"{a.metagraph.name}\n  {a.metagraph}")

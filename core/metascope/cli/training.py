@@ -85,7 +85,9 @@ def _conclude(run: "ms.Run", *, save: bool, controls: bool, as_json: bool) -> "m
     if not as_json:
         _print_run(run, run_id)
     added = None
-    if controls:
+    if controls and not run.metagraphs:
+        err.print("The run has no metagraphs, so there is nothing for --controls to measure.")
+    elif controls:
         with warnings.catch_warnings(action="ignore", category=ms.LeakWarning):
             added = ms.controls(run)
     if added and run_id:

@@ -55,6 +55,8 @@ class Found(list[Metagraph]):
     @property
     def verdict(self) -> str:
         """The outcome, in a few sentences."""
+        if not self.tried and not self.stopped:
+            return "The nodes to predict see no link, so there is no pattern to try."
         if not self.tried:
             return "Stopped before any pattern was tried, so this is the default set."
         count = len(self.added)

@@ -51,7 +51,7 @@ class Judge:
         labels = graph.require_labels()
         self.graph, self.node_type, self.target = graph, labels.node_type, fitted_target(labels, split.train)
         self.reader = Reader.of(graph, split, stop)
-        self.care, self.key = care, (graph.fingerprint, hash(split.train.tobytes()), hash(judged.tobytes()), care)
+        self.care, self.key = care, (graph.key, hash(split.train.tobytes()), hash(judged.tobytes()), care)
         commonest = np.argsort(-labels.matrix[split.train].sum(axis=0), kind="stable")[:MAX_CODE]
         self.outputs = np.sort(commonest) if self.target.positive is None else np.array([self.target.positive])
         self.nodes = np.random.default_rng(0).permutation(judged)[: self.size(care)]

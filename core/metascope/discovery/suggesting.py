@@ -81,7 +81,7 @@ def suggest(
 
 def _judge(graph: Graph, split: Split, stop: StopSignal | None) -> Judge:
     return cached(
-        ("judge", graph.fingerprint, hash(split.train.tobytes())),
+        ("judge", graph.key, hash(split.train.tobytes())),
         lambda: Judge(graph, split, split.train, QUICK_LOOK, stop),
     )
 

@@ -63,7 +63,8 @@ def train(
     """
     start = time.perf_counter()
     settings = settings.but(**changes) if settings else Settings(**changes)
-    progress, split = Progress(settings), split or split_of_selection(graph, metagraphs, settings)
+    progress, given = Progress(settings), split is not None
+    split = split or split_of_selection(graph, metagraphs, settings)
 
     def report(stage: str | None = None) -> None:
         if stage:
@@ -82,7 +83,7 @@ def train(
     report("Reading the graph through the metagraphs")
     trainer = Trainer(task, *make_model(task, completion), completion)
     report("Training")
-    return record(trainer, trainer.fit(progress, report), start, "" if split else task.labels.split_kind)
+    return record(trainer, trainer.fit(progress, report), start, "" if given else task.labels.split_kind)
 
 
 def retrain(run: Run, graph: Graph | None = None, **changes: Any) -> Run:

@@ -30,6 +30,9 @@ def show() -> None:
     st.title("Design", anchor=False)
     if (graph := navigation.graph_or_pointer()) is None:
         return
+    if not graph.edge_count:
+        st.info(f"Nothing links the rows of {plain(graph.name)}, so there are no metagraphs to draw.")
+        return navigation.without_links(graph)
     drawings = DrawingSet(graph)
     if present := drawings.present:
         state.assume(drawing=next(iter(present)))

@@ -43,6 +43,8 @@ def show() -> None:
     if drawings:
         cards = [canvas.card(drawing, drawing.name) for drawing in drawings]
         canvas.gallery(cards, graph.schema.node_types, "to train")
+    elif not graph.edge_count:
+        st.info("Nothing links the rows, so the model will read each row's own columns.")
     else:
         navigation.point_to("design", "No metagraph is switched on, so the model will read none.", "Draw one")
     form = settings_form.Form()

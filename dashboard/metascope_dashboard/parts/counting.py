@@ -11,7 +11,7 @@ from metascope_dashboard.parts import live
 
 
 def _key(graph: ms.Graph, metagraph: ms.Metagraph) -> tuple[str, ...]:
-    return "count", graph.fingerprint, metagraph.key
+    return "count", graph.key, metagraph.key
 
 
 def _was_counted(graph: ms.Graph, metagraph: ms.Metagraph) -> bool:

@@ -104,7 +104,7 @@ def suggestions(drawings: DrawingSet) -> None:
     if not section.open:
         return
     settings, split = settings_form.settings_to_judge_by(graph), settings_form.split_to_judge_by(graph)
-    key = "suggest", graph.fingerprint, frozenset(m.key for m in chosen), split.train.tobytes(), split.sizes
+    key = "suggest", graph.key, frozenset(m.key for m in chosen), split.train.tobytes(), split.sizes
     job = jobs.chores().get(key)
     if job is None or (job.stop.is_set() and job.result is None):
         if outdated := this_tab().scratch.get("suggestion job"):

@@ -14,7 +14,7 @@ from metascope_dashboard.text import counted, plain
 
 
 def _job(graph: ms.Graph) -> jobs.Job | None:
-    return jobs.training().get(("search", graph.name, graph.fingerprint))
+    return jobs.training().get(("search", graph.name, graph.key))
 
 
 def button(graph: ms.Graph) -> None:
@@ -28,7 +28,7 @@ def button(graph: ms.Graph) -> None:
 
             return ms.search(graph, **split, on_progress=report, stop=job.stop.is_set)
 
-        jobs.training().submit(("search", graph.name, graph.fingerprint), graph.name, "Searching", search)
+        jobs.training().submit(("search", graph.name, graph.key), graph.name, "Searching", search)
 
     if graph.labels:
         hint = "Look for the patterns, cycles and conditions that help to predict. Your set stays as it is."
