@@ -1,5 +1,7 @@
 """The ``metascope`` command, less the dashboard, which adds itself."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -22,6 +24,9 @@ app.command("import")(data.import_graph)
 
 
 def run() -> None:
+    # Searching the libraries' million objects for garbage, as they load and again at exit, takes a seventh of a run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe has no arrows, and few of the world's letters
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
