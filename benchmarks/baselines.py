@@ -8,10 +8,9 @@ ends, and is not run again while the model's settings stay the same; --afresh fo
 
 import hashlib
 import sys
-import time
 from functools import cache
 
-from reporting import ALL_GRAPHS, heading, load, row, spread
+from reporting import ALL_GRAPHS, DEVICE, heading, load, row, spread
 from resuming import Record
 
 import metascope as ms
@@ -28,15 +27,15 @@ graph = cache(load)
 
 
 def measure(record: Record, model: str, name: str) -> str:
-    settings = "#" + hashlib.sha256(repr(sorted(BASELINES[model].items())).encode()).hexdigest()[:8]
+    settings = "#" + hashlib.sha256(ms.Settings(model=model).model_dump_json().encode()).hexdigest()[:8]
     key = {"model": model, "graph": name}
     if len(record.rows(**key, settings=settings)) < len(record.rows(**key)):
         record.forget(**key)
     for seed in (seed for seed in range(SEEDS) if record.rows(**key, seed=seed).empty):
-        trial, start = Trial(graph(name), None, ms.Settings(model=model, seed=seed)), time.process_time()
+        trial = Trial(graph(name), None, ms.Settings(model=model, seed=seed))
         figures = ms.Workers().run([trial])[0].figures
         found = {score: figures[score] for score in ("micro_f1", "macro_f1", "validation_micro_f1", "epochs")}
-        record.add(**key, seed=seed, **found, cpu_seconds=round(time.process_time() - start, 1), settings=settings)
+        record.add(**key, seed=seed, **found, device=DEVICE, settings=settings)
     return spread(record.rows(**key)["micro_f1"])
 
 

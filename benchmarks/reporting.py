@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import pandas as pd
+import torch
 
 import metascope as ms
 
@@ -19,6 +20,7 @@ T = TypeVar("T")
 GRAPHS = ("dblp-p", "movie", "dblp", "imdb", "acm")
 ALL_GRAPHS = (*GRAPHS, "wordnet-verbs")
 SEEDS = Path(__file__).parents[1] / "docs" / "seeds"
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
 def timed(work: Callable[[], T]) -> tuple[float, T]:

@@ -1,6 +1,6 @@
 """Tune the default and its peers, with the same number of trials each, on nodes that no reported run tests on.
 
-    python benchmarks/tuning.py FOLDER [MODEL ...] [--trials 3] [--afresh]
+    python benchmarks/tuning.py FOLDER [MODEL ...] [--trials 6] [--afresh]
 
 FOLDER holds the Heterogeneous Graph Benchmark. Half of DBLP's and ACM's given training nodes train and half validate;
 the test labels are removed. A model's first trial is its present settings. Each later one makes the next change on
@@ -11,14 +11,13 @@ The winners go into metascope/baseline_settings.py. docs/baselines.md has the pr
 
 import argparse
 import json
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
-from reporting import heading, row
+from reporting import DEVICE, heading, row
 from resuming import Record
 
 import metascope as ms
@@ -26,7 +25,7 @@ from metascope.experiments import hgb
 from metascope.experiments.trials import Trial
 from metascope.settings import MODELS
 
-SEED, TRIALS = 100, 3
+SEED, TRIALS = 100, 6
 TUNED_ON = ("hgb-dblp", "hgb-acm")
 HELD_OUT = ("dblp-p", "movie", "imdb", "wordnet-verbs", "hgb-imdb")
 
@@ -83,10 +82,9 @@ def tuning_graph(folder: str, name: str) -> ms.Graph:
 def score(record: Record, folder: str, number: int, change: str, settings: ms.Settings) -> float:
     key = {"model": settings.model, "trial": number}
     for name in (name for name in TUNED_ON if record.rows(**key, graph=name).empty):
-        graph, start = tuning_graph(folder, name), time.process_time()
-        figures = ms.Workers().run([Trial(graph, None, settings)])[0].figures
+        figures = ms.Workers().run([Trial(tuning_graph(folder, name), None, settings)])[0].figures
         found = {measure: figures[f"validation_{measure}"] for measure in ("macro_f1", "micro_f1")}
-        found |= {"epochs": figures["epochs"], "cpu_seconds": round(time.process_time() - start, 1)}
+        found |= {"epochs": figures["epochs"], "device": DEVICE}
         record.add(**key, graph=name, change=change, **found, settings=settings.model_dump_json())
     return 100 * record.rows(**key)[["macro_f1", "micro_f1"]].mean(axis=None)
 
