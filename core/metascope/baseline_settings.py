@@ -39,7 +39,9 @@ BASELINES: dict[str, dict[str, Any]] = {
     "attributes": _SHALLOW | {"learning_rate": 0.02, "weight_decay": 2e-3},
     "trees": _PLAIN_LOSS | {"epochs": 1, "learning_rate": 1e-4, "completion": "mean"},  # the trees need no epochs
     "gcn": _DEEP | {"hidden": (64, 64, 64, 64), "weight_decay": 2e-3},
-    "gat": _SHALLOW | _PLAIN_LOSS | {"hidden": (64, 64), "learning_rate": 0.02, "dimensions": "auto", "label_inputs": True},
+    "gat": _SHALLOW
+    | _PLAIN_LOSS
+    | {"hidden": (64, 64), "learning_rate": 0.02, "dimensions": "auto", "label_inputs": True},
     "rgcn": _DEEP | {"dropout": 0.7, "dimensions": "auto"},
     "han": _DEEP | {"hidden": (64, 64), "dimensions": "auto"},
     "han-relations": _DEEP | {"hidden": (64, 64), "learning_rate": 0.025},

@@ -38,9 +38,16 @@ def test_a_graph_that_will_not_fit_is_refused_with_the_estimate(huge, monkeypatc
     monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=0))
     with pytest.raises(ms.InputError, match=r"needs about 0\.0 GB of free disk space"):
         ms.train(huge)
+    monkeypatch.setattr(ms.Graph, "edge_count", 3_000_000_000_000)
+    with pytest.raises(ms.InputError, match=r"3,000,000,000,000 edges.*about 144,000\.0 GB of memory"):
+        ms.train(huge)
+
+
+@pytest.mark.parametrize(("limit", "named"), [("4000000000\n", "4.0"), ("max\n", "16.0"), (f"{2**63}\n", "16.0")])
+def test_a_containers_limit_counts_where_it_is_lower(huge, monkeypatch, tmp_path, limit, named):
+    (file := tmp_path / "memory.max").write_text(limit)
+    monkeypatch.setattr("metascope.training.capacity.CONTAINER_LIMIT", file)
     monkeypatch.setattr(ms.Graph, "edge_count", 3_000_000_000)
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=16e9))
-    with pytest.raises(
-        ms.InputError, match=r"3,000,000,000 edges.*about 1\d\d\.0 GB of memory, and there are 16\.0 GB"
-    ):
+    with pytest.raises(ms.InputError, match=f"of memory, and there are {named} GB"):
         ms.train(huge)

@@ -151,3 +151,19 @@ def test_an_earlier_run_keeps_its_sizes_unless_a_given_split_overrode_them(tmp_p
     record["summary"]["settings"]["train_size"] = 0.77
     (folder / "run.json").write_text(json.dumps(record))
     assert ms.open_run(folder).settings.train_size is None
+
+
+def test_drawings_of_each_later_format_open_whole(tmp_path):
+    """Like the archives, these files were written by the releases that introduced their formats."""
+    zipfile.ZipFile(STORED / "workspace-3.zip").extractall(tmp_path / "home")
+    graph = ms.load("library")
+
+    def opened(version):
+        (drawing,) = ms.read_drawings((STORED / f"drawings-{version}.json").read_text(), graph.schema, "file")
+        assert drawing.version == version
+        return drawing.metagraph(graph.schema)
+
+    text = '(b:book)-->(c:book WHERE c.blurb IN ["w2 w9 w22", "w4 w1 w4"])'
+    assert opened(2) == ms.Metagraph.parse(text, graph.schema)
+    held_out = ms.training_split(graph, [opened(3)], ms.Settings()).split.test
+    assert list(held_out) == list(graph.labels.split(train=0.5, seed=2).test)
