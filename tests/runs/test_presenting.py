@@ -171,3 +171,8 @@ def test_names_in_the_report_stay_text():
     assert {name for name, _ in page.attributes} <= {name for name, _ in harmless.attributes} | {"marker-end"}
     assert all(value.startswith("#") for name, value in page.attributes if name in ("href", "src"))
     assert all(evil + end in page.text for end in ("book", "blurb", "cites", "a"))
+
+
+def test_a_gain_that_rounds_to_nothing_has_no_minus():
+    assert [ms.names.gain_text("roc_auc", gain) for gain in (-1e-17, -0.0004, -0.002)] == ["+0.0", "+0.0", "-0.2"]
+    assert ms.names.gain_text("mae", -1e-17) == "+0.000000"

@@ -25,7 +25,7 @@ SCORES = {
 def score_text(name: str, value: float, sign: str = "") -> str:
     if math.isnan(value):
         return "n/a"
-    return f"{100 * value:{sign}.1f}" if SCORES[name].in_percent else f"{value:{sign},.{_decimals(value)}f}"
+    return f"{100 * value:{sign}z.1f}" if SCORES[name].in_percent else f"{value:{sign}z,.{_decimals(value)}f}"
 
 
 def gain_text(name: str, value: float) -> str:
