@@ -103,3 +103,10 @@ def test_a_role_reads_the_words_of_a_small_table_beside_a_large_one():
     run = ms.train(graph, drawn, train_size=0.1, label_inputs=False, smoothing=False, completion="none")
     assert run.scores["micro_f1"] > 0.97
     assert set(ms.reasons(run, nodes=20).groupby("class")["value"].first()) == {"fragile", "sturdy"}
+
+
+@pytest.mark.parametrize("seed", [0, 3])
+def test_a_summed_column_comes_before_the_count_that_is_part_of_its_sum(seed):
+    """Here the count outweighs each single summary of the amounts."""
+    reasons = ms.reasons(ms.train(*bank("sum", 2000, seed)), nodes=60).query("`class` == 'high'")
+    assert list(reasons["column"].unique()[:2]) == ["amount", "(instances)"] and reasons["measure"].iloc[0] == "sum"

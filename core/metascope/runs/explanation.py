@@ -73,6 +73,7 @@ def reasons(run: Run, *, graph: Graph | None = None, nodes: int = 400, stop: Sto
 
     A row is a column, word or level in one slot. ``contribution`` is its mean over the class's sampled nodes,
     ``size`` its mean absolute value, and ``share`` the share of them for which it counts at all.
+    As in the plots, a column ranks by the sizes of all its rows, so that its mean, sum and extremes count together.
     """
     from metascope.runs.applying import predict
 
@@ -96,10 +97,11 @@ def reasons(run: Run, *, graph: Graph | None = None, nodes: int = 400, stop: Sto
     each = entries.groupby([*keys, "row"])["contribution"].sum()
     sums = pd.DataFrame({"contribution": each, "size": each.abs(), "share": 1.0}).groupby(keys).sum()
     table = sums.div(pd.Series(outputs).value_counts(), axis=0, level="output").reset_index()
-    table = table.sort_values(["output", "size"], ascending=[True, False], ignore_index=True)
+    table["whole"] = table.groupby(["output", "slot", "node_type", "column"])["size"].transform("sum")
+    table = table.sort_values(["output", "whole", "size"], ascending=[True, False, False], ignore_index=True)
     table["reason"] = [caption(entry) for entry in table.to_dict("records")]
     table.insert(0, "class", np.array(run.labels.classes, dtype=object)[table.pop("output")])
-    return table
+    return table.drop(columns="whole")
 
 
 def _tracer(run: Run, graph: Graph | None, stop: StopSignal | None) -> Tracer:
