@@ -1,8 +1,9 @@
-"""Where one slot's contribution to a few nodes' scores comes from: which column, word or neighbour."""
+"""Where each slot's contribution to a few nodes' scores comes from: which column, word or neighbour."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from typing import Literal
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, pairwise
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -33,22 +34,35 @@ Measure = Literal[
 """What an entry is about. "latest", "earliest" and "number" are of a dated role's members, the first two in days.
 A "blend" is a narrow column as the reduced attributes hold it, and "rest" is all of
 a wide column that has no entry of its own."""
-ENTRY = ["row", "role", "node_type", "column", "measure", "value"]
-WHEN = "\x1f"
-"""Joins a role and its recency in one key."""
+SUBJECT = ["slot", "role", "when", "row", "node_type", "column"]
+FIELDS = [*SUBJECT, "measure", "value", "amount", "usual", "contribution"]
+NUMERIC = {"slot": int, "row": int, "contribution": float}
+Entries = tuple[Any, ...]
+"""For each of the ``FIELDS`` in turn, an array or one value for all."""
 MOST_TERMS = 12
 """For each node and role, so many words and levels get an entry."""
 
 
+class Reader(NamedTuple):
+    slot: int
+    role: str = ""
+    when: str = ""
+
+
 class Ledger:
-    """``rows`` are target nodes, and ``outputs`` the class that is explained for each."""
+    """``rows`` are target nodes, and ``outputs`` the class that is explained for each.
+
+    Entries are kept as arrays until all slots are in: a table for each would take longer than all the rest.
+    """
 
     def __init__(self, scene: Scene, rows: np.ndarray, outputs: np.ndarray) -> None:
         self.scene, self.rows, self.outputs = scene, rows, outputs
         self.members: dict[tuple[int, int], pd.Series] = {}
         """By metagraph and role, each member's contribution. Kept only when one node is explained."""
-        self._entries: list[pd.DataFrame] = []
-        self._terms: dict[str, list[sparse.csr_array]] = defaultdict(list)
+        self.slot = 0
+        """The number of the slot that is being entered."""
+        self._entries: list[Entries] = []
+        self._terms: dict[Reader, list[sparse.csr_array]] = defaultdict(list)
 
     def add(
         self,
@@ -62,9 +76,8 @@ class Ledger:
         usual: Sequence[str] | str = "",
     ) -> None:
         """One entry for each row. ``amount`` says how much of the value the node has, and ``usual`` is for contrast."""
-        keys = np.arange(len(self.rows)), self._role(reach), node_type, column, measure, value
-        found = {"amount": amount, "usual": usual, "contribution": contribution}
-        self._entries.append(pd.DataFrame(dict(zip(ENTRY, keys, strict=True)) | found))
+        subject = *self._reader(reach), np.arange(len(self.rows)), node_type, column
+        self._entries.append((*subject, measure, value, amount, usual, contribution))
 
     def add_instances(self, reach: Role, contribution: np.ndarray, usual: str = "") -> None:
         counts = self.scene.fields[reach.metagraph].counts.to_numpy(dtype=float)[self.rows]
@@ -85,14 +98,14 @@ class Ledger:
 
     def add_terms(self, reach: Reach, weights: sparse.csr_array, effects: np.ndarray, centred: bool) -> None:
         """Each row reads the nodes with these ``weights``, and a unit of each term has these ``effects`` on it."""
-        attributes = self.scene.attributes
-        self._terms[self._role(reach)].append(sparse.csr_array((weights @ attributes.terms).multiply(effects)))
-        for node_type, span in self.scene.graph.spans.items() if centred else ():
-            if (read := weights[:, span] @ attributes.present[span]).any():
-                usual = attributes.usual_terms
-                for column, terms in attributes.terms_of(node_type).items():
-                    measure: Measure = "blend" if attributes.vocabulary["measure"][terms[0]] == "blend" else "rest"
-                    self.add(reach, node_type, column, measure, -read * (effects[:, terms] @ usual[terms]))
+        attributes, vocabulary = self.scene.attributes, self.scene.vocabulary
+        self._terms[self._reader(reach)].append(sparse.csr_array((weights @ attributes.terms).multiply(effects)))
+        if centred:
+            read = {t: weights[:, span] @ attributes.present[span] for t, span in self.scene.graph.spans.items()}
+            usual = (effects * vocabulary.usual) @ vocabulary.of_column
+            for (node_type, column, measure), effect in zip(vocabulary.columns, usual.T, strict=True):
+                if read[node_type].any():
+                    self.add(reach, node_type, column, measure, -read[node_type] * effect)
 
     def add_members(self, reach: Reach, contribution: Callable[[str, sparse.csr_array], np.ndarray]) -> None:
         """``contribution`` gets a role's node type and its row of D^-1 A_k, and answers for each entry."""
@@ -114,45 +127,46 @@ class Ledger:
         self.add_members(reach, contribution)
 
     def entries(self) -> pd.DataFrame:
-        """Entries about the same thing are merged."""
-        terms = [self._term_entries(role, sum(parts[1:], parts[0])) for role, parts in self._terms.items()]
-        blank = pd.DataFrame(columns=[*ENTRY, "amount", "usual", "contribution"])
-        whole = pd.concat([*self._entries, *terms] or [blank])
+        """Entries about the same thing are merged. Texts that do not apply are empty."""
+        terms = (self._term_entries(reader, sum(parts[1:], parts[0])) for reader, parts in self._terms.items())
+        whole = _blends_merged(_table([*self._entries, *chain.from_iterable(terms)]))
         whole[["amount", "usual"]] = whole[["amount", "usual"]].where(lambda texts: texts != "")
-        whole = _blends_merged(whole.reset_index(drop=True))
-        merged = whole.groupby(ENTRY, as_index=False, sort=False)
+        merged = whole.groupby([*SUBJECT, "measure", "value"], as_index=False, sort=False)
         found = merged.agg(amount=("amount", "first"), usual=("usual", "first"), contribution=("contribution", "sum"))
-        parts = [role.partition(WHEN) for role in found["role"]]
-        return found.assign(role=[part[0] for part in parts], when=[part[2] for part in parts])
+        return found.fillna("")
 
-    def _term_entries(self, role: str, contributions: sparse.csr_array) -> pd.DataFrame:
-        vocabulary, found = self.scene.attributes.vocabulary, contributions.tocoo()
-        measure = vocabulary["measure"].to_numpy()
-        strengths = np.abs(found.data) * (measure != "blend")[found.col]
+    def _term_entries(self, reader: Reader, contributions: sparse.csr_array) -> Iterator[Entries]:
+        """The strongest words and levels, then all else of each column."""
+        vocabulary, found = self.scene.vocabulary, contributions.tocoo()
+        strengths = np.abs(found.data) * ~vocabulary.blended[found.col]
         top = strongest_in_rows(found.row, strengths, MOST_TERMS)
         top = top[strengths[top] > 0]
-        named = vocabulary.iloc[found.col[top]].assign(row=found.row[top], contribution=found.data[top])
+        yield *reader, found.row[top], *vocabulary.terms[found.col[top]].T, "", "", found.data[top]
         found.data[top] = 0
-        columns = vocabulary.groupby(["node_type", "column"], sort=False)
-        of_column = sparse.csr_array((np.ones(len(measure)), (np.arange(len(measure)), columns.ngroup())))
-        sums = (found @ of_column).tocoo()
-        rest = columns.head(1).iloc[sums.col].assign(row=sums.row, value="", contribution=sums.data)
-        rest["measure"] = rest["measure"].where(rest["measure"] == "blend", "rest")
-        return pd.concat([named, rest]).assign(role=role, amount="", usual="")
+        sums = (found @ vocabulary.of_column).tocoo()
+        yield *reader, sums.row, *vocabulary.columns[sums.col].T, "", "", "", sums.data
 
-    def _role(self, reach: Reach) -> str:
+    def _reader(self, reach: Reach) -> Reader:
         if not isinstance(reach, Role):
-            return ""
+            return Reader(self.slot)
         names = self.scene.metagraphs[reach.metagraph].role_names
         when = reach.recency and reach.recency.text
-        return ", ".join(names[role] for role in reach.roles) + (f"{WHEN}{when}" if when else "")
+        return Reader(self.slot, ", ".join(names[role] for role in reach.roles), when or "")
+
+
+def _table(parts: list[Entries]) -> pd.DataFrame:
+    ends = np.cumsum([0, *(len(part[-1]) for part in parts)])
+    columns = {name: np.empty(ends[-1], NUMERIC.get(name, object)) for name in FIELDS}
+    for part, (start, end) in zip(parts, pairwise(ends), strict=True):
+        for column, values in zip(columns.values(), part, strict=True):
+            column[start:end] = values
+    return pd.DataFrame(columns)
 
 
 def _blends_merged(entries: pd.DataFrame) -> pd.DataFrame:
     """A blend says again what a node's own value or a role's mean says, so it takes that entry's name."""
-    keys = ["row", "role", "node_type", "column"]
-    exact = entries["measure"].isin(["value", "mean"]) | ((entries["measure"] == "level") & entries["amount"].isna())
-    names = entries[exact].drop_duplicates(keys)[[*keys, "measure", "value"]]
-    blends = entries.loc[entries["measure"] == "blend", keys].reset_index().merge(names, on=keys).set_index("index")
+    exact = entries["measure"].isin(["value", "mean"]) | ((entries["measure"] == "level") & (entries["amount"] == ""))
+    names = entries[exact].drop_duplicates(SUBJECT)[[*SUBJECT, "measure", "value"]]
+    blends = entries.loc[entries["measure"] == "blend", SUBJECT].reset_index().merge(names).set_index("index")
     entries.loc[blends.index, ["measure", "value"]] = blends[["measure", "value"]]
     return entries

@@ -1,11 +1,9 @@
 """All types' attributes in one space, as sparse terms and as a few dense dimensions."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pandas as pd
 import torch
 from scipy import sparse
 
@@ -148,35 +146,6 @@ class JointAttributes:
     @property
     def nbytes(self) -> int:
         return size_of([self.reduction, self.terms, self.dense, self.truth])
-
-    @cached_property
-    def vocabulary(self) -> pd.DataFrame:
-        """For each term its node type, its column, what it measures, and the word or level that it is."""
-        rows = [
-            (
-                node_type,
-                name,
-                "blend" if is_narrow(encoder) else "level" if encoder.kind == "category" else "word",
-                value,
-            )
-            for node_type, encoders in self.reduction.encoders.items()
-            for name, encoder in encoders.items()
-            for value in (encoder.levels if encoder.kind == "category" else encoder.terms(name))
-        ]
-        return pd.DataFrame(rows, columns=["node_type", "column", "measure", "value"])
-
-    @cached_property
-    def usual_terms(self) -> np.ndarray:
-        """Each term's mean over the nodes of its type that have attributes."""
-        return self.terms.sum(axis=0) / np.maximum(self.vocabulary["node_type"].map(self.attributed).to_numpy(float), 1)
-
-    def terms_of(self, node_type: str) -> dict[str, np.ndarray]:
-        """The numbers of each column's terms."""
-        return {column: terms for (of, column), terms in self._terms_by_column.items() if of == node_type}
-
-    @cached_property
-    def _terms_by_column(self) -> dict:
-        return self.vocabulary.groupby(["node_type", "column"], sort=False).indices
 
 
 def affordable_width(graph: Graph, asked: int) -> int:

@@ -15,6 +15,7 @@ from metascope.features.filling import Filling
 from metascope.features.recency import days_of
 from metascope.features.reduction import JointAttributes, Reduction, affordable_width
 from metascope.features.topology import Topology
+from metascope.features.vocabulary import Vocabulary
 from metascope.fitted import Array, Fitted
 from metascope.graph.graph import Graph
 from metascope.matching.dated import allowance_for, is_dated
@@ -166,6 +167,10 @@ class Scene:
     def folds(self) -> np.ndarray:
         nodes, labels = self.graph.nodes[self.signals.node_type], self.signals.labels
         return folds_of(nodes, labels.crossing.folds) if labels else folds_of(nodes)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.attributes)
 
     def reads(self, name: SignalName) -> np.ndarray:
         """Which view of a kind of evidence each target node reads."""

@@ -72,21 +72,16 @@ class Tracer(Applied):
         contributions = attention * (slot_logits * directions[:, None]).sum(dim=2)
         contributions.sum().backward()
 
-        members: dict[tuple[int, int], pd.Series] = {}
-        entries, names = [], np.array([self.slot_names(row) for row in rows], dtype=object)
+        ledger, totals = Ledger(scene, rows, outputs), contributions.detach().numpy()
         for number, slot in enumerate(stage.slots):
-            ledger = Ledger(scene, rows, outputs)
+            ledger.slot = number
             for block, raw, value in zip(slot.blocks, raws[number], values[number], strict=True):
                 block.account(ledger, raw, _gradient(value))
             for reach, value in zip(slot.carried, carried[number], strict=True):
                 self._account_carried(ledger, reach, value)
-            found = _with_remainder(ledger.entries(), contributions[:, number].detach().numpy())
-            entries.append(found.assign(slot=names[found["row"], number]))
-            members |= ledger.members
-        whole = pd.concat(entries, ignore_index=True)[["row", *ENTRY_COLUMNS]].fillna("")
-        return Trace(
-            outputs, attention.numpy(), slot_logits.detach().numpy(), contributions.detach().numpy(), whole, members
-        )
+        entries, names = _with_remainders(ledger.entries(), totals), np.array(list(map(self.slot_names, rows)), object)
+        entries = entries.assign(slot=names[entries["row"], entries["slot"]])[["row", *ENTRY_COLUMNS]]
+        return Trace(outputs, attention.numpy(), slot_logits.detach().numpy(), totals, entries, ledger.members)
 
     @cached_property
     @torch.no_grad()
@@ -116,8 +111,11 @@ def _gradient(value: torch.Tensor) -> np.ndarray:
     return value.grad.numpy()
 
 
-def _with_remainder(entries: pd.DataFrame, totals: np.ndarray) -> pd.DataFrame:
-    entries = entries.astype({"row": int, "contribution": float})
-    rest = totals - np.bincount(entries["row"], entries["contribution"], len(totals))
-    remainder = {"row": range(len(totals)), "column": REMAINDER, "measure": "remainder", "contribution": rest}
-    return pd.concat([entries, pd.DataFrame(remainder)], ignore_index=True).query("contribution != 0")
+def _with_remainders(entries: pd.DataFrame, totals: np.ndarray) -> pd.DataFrame:
+    """``totals`` is nodes x slots. The result is in the order of the slots."""
+    rest = totals.astype(float)
+    np.subtract.at(rest, (entries["row"], entries["slot"]), entries["contribution"].to_numpy())
+    row, slot = np.indices(rest.shape).reshape(2, -1)
+    remainders = {"row": row, "slot": slot, "column": REMAINDER, "measure": "remainder", "contribution": rest.ravel()}
+    whole = pd.concat([entries, pd.DataFrame(remainders)]).fillna("")
+    return whole[whole["contribution"] != 0].sort_values("slot", kind="stable", ignore_index=True)
