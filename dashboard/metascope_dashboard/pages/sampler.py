@@ -25,7 +25,7 @@ def show() -> None:
     if job and not job.finished:
         st.title("Sampler", anchor=False)
         st.markdown(completed_nodes.INTRODUCTION)
-        return live.while_running(job, lambda: _in_progress(job))
+        return live.training_with_plots(job, lambda: _in_progress(job))
     run = None
     if state.run_id() is None:
         st.title("Sampler", anchor=False)
@@ -106,7 +106,6 @@ def _whole_nodes(run: ms.Run | None, graph: ms.Graph | None) -> None:
 
 
 def _in_progress(job: jobs.Job) -> None:
-    live.progress_with_stop(job)
     if job.progress and len(sampler := job.progress.sampler):
         labels = {node_type: plain(node_type) for node_type in sampler["node_type"].unique()}
         node_type = controls.view_choice("Type of node", "completed_type", labels, segmented=True)

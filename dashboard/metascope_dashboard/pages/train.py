@@ -70,7 +70,7 @@ def show() -> None:
 
     job = training.job()
     if job and not job.finished:
-        return live.while_running(job, lambda: _in_progress(job, slot_colours(drawings)))
+        return live.training_with_plots(job, lambda: _in_progress(job, slot_colours(drawings)))
     live.outcome(job)
     saved = [one.id for one in state.saved_runs() if job is None or one.id in job.saved]
     if job and job.result and job.unsaved and not saved:
@@ -115,7 +115,6 @@ def _still_in_use(graph: ms.Graph, shown: list[ms.Drawing]) -> list[ms.Metagraph
 
 
 def _in_progress(job: jobs.Job, colours: dict[str, str]) -> None:
-    live.progress_with_stop(job)
     if job.progress and job.progress.epoch:
         _curves(job.progress.history, job.progress.attention_history, colours, None)
 

@@ -24,6 +24,12 @@ def while_running(job: jobs.Job, draw: Callable[[], object], *, every: float = 0
     poll()
 
 
+def training_with_plots(job: jobs.Job, draw: Callable[[], object]) -> None:
+    """The plots are redrawn less often than the bar: that keeps a core busy, which the training needs."""
+    while_running(job, lambda: progress_with_stop(job))
+    while_running(job, draw, every=2)
+
+
 def progress_with_stop(job: jobs.Job) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.progress(job.share, plain(job.status))
