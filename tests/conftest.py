@@ -1,3 +1,4 @@
+import gc
 import os
 from functools import cache
 from pathlib import Path
@@ -7,6 +8,8 @@ import pytest
 import metascope as ms
 
 SHARED = Path(__file__).parents[2] / "shared"
+
+gc.set_threshold(100_000)  # as the command line does
 
 
 @pytest.fixture(autouse=True)

@@ -13,6 +13,7 @@ from ledgers import write_loans
 from metascope.matching.compiling import compiled
 from metascope_dashboard.launch import main
 from shop import PRODUCTS, SOLD_AT, changed, write
+from toys import library
 
 
 @pytest.fixture
@@ -41,9 +42,9 @@ def test_count_and_suggest(metascope):
     assert found["instances"] == (members * (members - 1)).sum() and found["roles"] == [["c"], ["q"]] and found["exact"]
     assert {example["p"] for example in found["examples"]} == {"p0"}
     assert "Found: about" in metascope("count", "planted", "(p:person)--(c:club)--(q:person)", "--budget", 0)
-    assert len(metascope("suggest", "planted", "--limit", 2, "--json")) == 2 and "Covers" in metascope(
-        "suggest", "planted"
-    )
+    ms.add_to_workspace(library())
+    assert len(metascope("suggest", "library", "--limit", 2, "--json")) == 2
+    assert "Covers" in metascope("suggest", "library")
 
 
 def test_import_train_list_and_export(metascope, tmp_path):

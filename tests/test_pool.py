@@ -16,7 +16,7 @@ from metascope.discovery.readings import Reader
 from toys import library
 
 QUICK = {"seeds": 2, "epochs": 8, "train_size": 0.3}
-PEERS = ["sehgnn", "cln,label_inputs=true"]
+PEERS = ["sehgnn,hidden=16", "cln,label_inputs=true"]
 
 
 @pytest.fixture(scope="module")

@@ -5,6 +5,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 import metascope as ms
+from toys import library
 
 
 def test_from_the_first_page_to_attention_and_sampler(open_tab):
@@ -77,28 +78,27 @@ def test_from_the_first_page_to_attention_and_sampler(open_tab):
 
 
 def test_a_sampler_that_learns_with_the_model_shares_its_axis(open_tab):
-    run = ms.train(ms.load("planted"), sampler="printed", epochs=5)
+    run = ms.train(ms.add_to_workspace(library(), "printed"), sampler="printed", epochs=5)
     run_id = ms.Workspace().save_run(run)
     page = open_tab(f"sampler?run={run_id}").page
     plot = page.locator(".js-plotly-plot").first
     expect(plot.locator(".xtitle")).to_have_text(["epoch"])
     shown = plot.evaluate("plot => Array.from(plot._fullData.at(-1).y)")
-    ms.Workspace().delete_run(run_id)  # the tests share a workspace
     assert shown == (100 * run.history["micro_f1"]).tolist()
 
 
 def test_selections_filter_the_nodes_and_runs_can_be_managed(open_tab):
-    run = ms.train(ms.load("planted"), epochs=15)
+    run = ms.train(ms.add_to_workspace(library(), "managed"), epochs=15)
     run_id = ms.Workspace().save_run(run)
     tab = open_tab(f"attention?run={run_id}", height=1400)
     page = tab.page
     tab.press("Map and errors", "tab")
-    expect(page.get_by_role("heading", name="All 1,600 nodes")).to_be_visible()
+    expect(page.get_by_role("heading", name="All 240 nodes")).to_be_visible()
     cell = page.locator(".js-plotly-plot").nth(1).locator(".point").first.bounding_box()
     page.mouse.move(cell["x"] + cell["width"] / 2 - 2, cell["y"] + cell["height"] / 2)
     expect(page.locator(".hovertext")).to_be_visible()
     page.mouse.click(cell["x"] + cell["width"] / 2, cell["y"] + cell["height"] / 2)
-    right = len(run.predictions.query("split == 'test' and label == 'amber' and predicted == 'amber'"))
+    right = len(run.predictions.query("split == 'test' and label == '0' and predicted == '0'"))
     expect(page.get_by_role("heading", name=f"{right} selected nodes")).to_be_visible()
     tab.press("Clear selection")
     box = page.locator(".js-plotly-plot").first.locator(".nsewdrag").bounding_box()
@@ -108,7 +108,7 @@ def test_selections_filter_the_nodes_and_runs_can_be_managed(open_tab):
     ]
     tab.drag(*corners)
     heading = page.get_by_role("heading", name="selected nodes")
-    assert 100 < int(heading.inner_text().split()[0].replace(",", "")) < 1500
+    assert 15 < int(heading.inner_text().split()[0]) < 225
     tab.press("Worth", "tab")
     expect(page.get_by_role("heading", name="Without it, at once")).to_be_visible()
 
@@ -125,7 +125,7 @@ def test_selections_filter_the_nodes_and_runs_can_be_managed(open_tab):
     tab.press("This run", "tab")
     tab.press("Delete")
     tab.press("Delete this run")
-    assert len(ms.Workspace().runs("planted")) == 4 and run_id not in [saved.id for saved in ms.Workspace().runs()]
+    assert len(ms.Workspace().runs("managed")) == 4 and run_id not in [saved.id for saved in ms.Workspace().runs()]
 
 
 def test_a_benchmark_shows_its_terms_before_any_download(open_tab):

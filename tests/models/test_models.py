@@ -46,7 +46,8 @@ def test_the_paper_preset_is_equations_2_and_3_computed_densely():
 @pytest.mark.parametrize("model", MODELS)
 def test_every_model_learns_and_gives_the_same_record(model, multilabel):
     graph = library(multilabel=multilabel)
-    run = ms.train(graph, paths(graph), model=model, train_size=0.4, epochs=40)
+    narrow = tuple(min(width, 64) for width in ms.Settings(model=model).hidden)
+    run = ms.train(graph, paths(graph), model=model, hidden=narrow, train_size=0.4, epochs=30)
     assert run.scores["micro_f1"] > 0.5
     assert len(run.predictions) == len(run.embeddings) == len(run.attention) == 240
     assert list(run.history["epoch"]) == list(range(1, len(run.history) + 1))

@@ -41,7 +41,7 @@ def test_a_run_after_an_edit_is_the_run_from_cold_caches(graph, run):
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
-@pytest.mark.parametrize("changes", [{}, {"preset": "paper", "epochs": 25}], ids=str)
+@pytest.mark.parametrize("changes", [{"epochs": 25}, {"preset": "paper", "epochs": 15}], ids=str)
 def test_a_run_in_16_bits_scores_alike_and_is_explained_in_32(graph, monkeypatch, dtype, changes):
     full = ms.train(graph, paths(graph), train_size=0.3, **changes)
     with monkeypatch.context() as patched:
