@@ -117,7 +117,7 @@ def test_selections_filter_the_nodes_and_runs_can_be_managed(open_tab):
     assert ms.Workspace().open_run(run_id).summary.name == "my best"
     with page.expect_download() as download:
         tab.press("Predictions")
-    assert pd.read_csv(download.value.path())["predicted"].tolist() == run.predictions["predicted"].tolist()
+    assert pd.read_csv(download.value.path(), dtype=str)["predicted"].tolist() == run.predictions["predicted"].tolist()
     tab.press("Compare", "tab")
     tab.type("Seeds", "2")
     tab.press("Run")
