@@ -105,6 +105,24 @@ def test_probabilities_are_calibrated(rare):
     assert found[found > 0.2].mean() == pytest.approx(true[found > 0.2].mean(), abs=0.08)
 
 
+@pytest.mark.parametrize("cause", ["time", "a given split"])
+def test_where_the_classes_drift_the_epoch_is_chosen_by_its_calibrated_probabilities(cause):
+    graph = ms.load("shop") if cause == "time" else library(600)
+    split = graph.labels.split()
+    if cause == "a given split":
+        first = split.train[graph.labels.matrix[split.train, 0]]
+        split = ms.Split(np.setdiff1d(split.train, first[20:]), split.validation, split.test)
+    run = ms.train(graph, [], split=split, epochs=10)
+    misses = (run.probabilities.to_numpy() - graph.labels.matrix)[split.validation]
+    assert run.history["validation_loss"].min() == pytest.approx(np.square(misses).sum(axis=1).mean(), rel=1e-3)
+
+
+def test_a_random_split_does_not_drift():
+    labels = replace(labels_of(900, 60, 30, 10), protocol=(0.2, 0.2))
+    splits = [labels.split(seed=seed) for seed in range(50)]
+    assert not any(fitted_target(labels, split.train).drifts(split) for split in splits)
+
+
 def test_a_column_or_a_link_that_copies_the_label_is_pointed_out():
     graph, _ = bank("count", 600)
     assert ms.label_copies(graph) == []

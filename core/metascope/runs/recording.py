@@ -48,8 +48,8 @@ def record(trainer: Trainer, fit: Fit, start: float, split_kind: str) -> Run:
             if node_type in donors:
                 arrays |= {f"sample {number} {when} {part}": a for part, a in donors[node_type]._asdict().items()}
 
-    truth, logits, weights = target.labels.matrix, arrays["logits"], trainer.objective.class_weights.cpu().numpy()
-    decoding = target.calibrate(logits[trainer.validation], truth[trainer.validation], weights)
+    truth, logits = target.labels.matrix, arrays["logits"]
+    decoding = trainer.calibration(logits[trainer.validation])
 
     def scores(rows: np.ndarray) -> dict[str, float]:
         chances = target.estimates(logits[rows], decoding)

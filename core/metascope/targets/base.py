@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from metascope.graph.labels import Labels
+from metascope.graph.splits import Split
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -53,6 +54,10 @@ class Target:
 
     def check_training(self, rows: np.ndarray) -> None:
         """Raise an ``InputError`` if there is nothing to learn from the labels at ``rows``."""
+
+    def drifts(self, split: Split) -> bool:
+        """Whether the classes' shares may differ between training and validation nodes, by more than chance."""
+        return False
 
     # Training
 

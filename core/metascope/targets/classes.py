@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import expit, log_expit, log_softmax, softmax
 
 from metascope.errors import InputError
+from metascope.graph.splits import Split
 from metascope.targets import metrics
 from metascope.targets.base import Decoding, Target
 
@@ -19,6 +20,8 @@ RARE = 0.4
 """A class is rare if it has less than this share of the average class's nodes."""
 OFFSET_PENALTY, SLOPE_PENALTY = 1.0, 2.0
 """Priors of the calibration, in units of one node's loss. They matter only with few validation nodes."""
+DRIFT = 4
+"""A class whose share differs by so many standard errors between two parts of a split was not dealt out at random."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,12 @@ class Classes(Target):
     def errors(self, logits: "Tensor", wanted: "Tensor", class_weights: "Tensor") -> "Tensor":
         weighted = wanted * class_weights
         return weighted.sum(dim=-1) * logits.logsumexp(dim=-1) - (weighted * logits).sum(dim=-1)
+
+    def drifts(self, split: Split) -> bool:
+        train, validation = self.labels.matrix[split.train], self.labels.matrix[split.validation]
+        error = np.vstack([train, validation]).std(axis=0) * np.sqrt(1 / len(train) + 1 / len(validation))
+        gaps = abs(train.mean(axis=0) - validation.mean(axis=0))
+        return self.labels.times is not None or bool((gaps > DRIFT * error).any())
 
     def expected(self, logits: "Tensor") -> "Tensor":
         return logits.softmax(dim=-1)

@@ -17,11 +17,14 @@ from metascope.features.slots import completed_apart
 from metascope.models.network import Network, Response
 from metascope.optimising import Adam
 from metascope.targets import metrics
+from metascope.targets.base import Decoding
 from metascope.training.objective import FIRST_GUESS, FIRST_VERDICT, Objective
 from metascope.training.progress import Progress
 from metascope.training.task import Inputs, Task
 
 BATCH, GUESS_BATCH, PREDICT_BATCH, MOST_VALIDATED = 1024, 768, 2560, 10_000
+MOST_CALIBRATED = 25_000
+"""Calibrating on more logits than these would take longer than the epoch."""
 MOST_HELD = 250_000
 """On a huge graph so many training nodes are held in memory. The others' labels are still inputs."""
 FEWEST_IN_EPOCH, MANY_LABELS = 640, 2000
@@ -71,6 +74,7 @@ class Trainer:
         self.inputs, self.network, self.objective = inputs, network.to(task.device), Objective(task)
         self.everyone = range(len(task.labels.matrix))
         self.validation = task.split.validation[:: 1 + (len(task.split.validation) - 1) // MOST_VALIDATED]
+        self.drifts = task.target.drifts(task.split)
         # PyTorch's AveragedModel does the same, but walks both networks at every step: a twentieth of a small run.
         self.average, self.averaged = deepcopy(self.network), False
         self._pair = list(self.average.parameters()), list(self.network.parameters())
@@ -115,6 +119,11 @@ class Trainer:
             self.inputs.complete(completion.filling)
         return fit
 
+    def calibration(self, logits: np.ndarray, step: int = 1) -> Decoding:
+        """From the logits of the ``validation`` nodes, of which it takes one in ``step``."""
+        truth = self.task.labels.matrix[self.validation[::step]]
+        return self.task.target.calibrate(logits[::step], truth, self.objective.class_weights.cpu().numpy())
+
     def _train_epoch(self, joint: bool) -> float:
         """In a ``joint`` one, the prediction loss reaches the completion, and the completion's own loss is added."""
         self.network.train()
@@ -153,8 +162,12 @@ class Trainer:
     def _validate(self, epoch: int, train_loss: float, progress: Progress) -> float:
         target, response = self.task.target, self._respond(self._rows(self.validation))
         loss = metrics.brier(target.wanted(self.validation), target.expected(response.logits).cpu().numpy())
-        estimates = target.estimates(response.logits.cpu().numpy(), target.uncalibrated)
-        truth = target.labels.matrix[self.validation]
+        logits, truth = response.logits.cpu().numpy(), target.labels.matrix[self.validation]
+        if self.drifts and np.isfinite(loss):  # or an early epoch wins whose bias happens to match the drift
+            estimates = target.estimates(logits, self.calibration(logits, 1 + logits.size // MOST_CALIBRATED))
+            loss = metrics.brier(truth, estimates)
+        else:
+            estimates = target.estimates(logits, target.uncalibrated)
         threshold = target.threshold(estimates, truth) if np.isfinite(loss) else None
         scores = target.scores(truth, estimates, target.decide(estimates, threshold))
         if epoch >= FIRST_VERDICT:
