@@ -38,7 +38,8 @@ class Classes(Target):
 
     def drifts(self, split: Split) -> bool:
         train, validation = self.labels.matrix[split.train], self.labels.matrix[split.validation]
-        error = np.vstack([train, validation]).std(axis=0) * np.sqrt(1 / len(train) + 1 / len(validation))
+        shares = (train.sum(axis=0) + validation.sum(axis=0)) / (len(train) + len(validation))
+        error = np.sqrt(shares * (1 - shares) * (1 / len(train) + 1 / len(validation)))
         gaps = abs(train.mean(axis=0) - validation.mean(axis=0))
         return self.labels.times is not None or bool((gaps > DRIFT * error).any())
 

@@ -25,7 +25,7 @@ def while_running(job: jobs.Job, draw: Callable[[], object], *, every: float = 0
 
 
 def training_with_plots(job: jobs.Job, draw: Callable[[], object]) -> None:
-    """The plots are redrawn less often than the bar: that keeps a core busy, which the training needs."""
+    """Redrawing the plots as often as the bar would keep a core busy, which the training needs."""
     while_running(job, lambda: progress_with_stop(job))
     while_running(job, draw, every=2)
 
