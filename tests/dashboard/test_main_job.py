@@ -60,14 +60,6 @@ def test_from_the_first_page_to_attention_and_sampler(open_tab):
     tab.click(other.locator(".body"))
     expect(page.get_by_role("heading", name=name, exact=True)).to_be_visible()
 
-    tab.type("Search verb nodes", "jog")
-    for place in (1, 2):
-        tab.open_list("found")
-        node = page.get_by_role("option").nth(place).inner_text().split(" · ")[1]
-        page.get_by_role("option").nth(place).click()
-        expect(page).to_have_url(re.compile(f"node={node}(&|$)"))
-        tab.settle()
-
     tab.go("Sampler")
     expect(page.locator(".legend").first).to_contain_text("uniform (control)")
     control = run.sampler.query("node_type == 'noun' and heuristic == 'uniform (control)'")["probability"].tolist()
@@ -111,6 +103,14 @@ def test_selections_filter_the_nodes_and_runs_can_be_managed(open_tab):
     assert 15 < int(heading.inner_text().split()[0]) < 225
     tab.press("Worth", "tab")
     expect(page.get_by_role("heading", name="Without it, at once")).to_be_visible()
+    tab.press("One node", "tab")
+    tab.type("Search book nodes", "Book 1")
+    for place in (1, 2):
+        tab.open_list("found")
+        node = page.get_by_role("option").nth(place).inner_text().split(" · ")[1]
+        page.get_by_role("option").nth(place).click()
+        expect(page).to_have_url(re.compile(f"node={node}(&|$)"))
+        tab.settle()
 
     tab.go("Runs")
     tab.type("Name", "my best")
