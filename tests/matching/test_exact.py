@@ -50,7 +50,7 @@ def assert_agrees_with_brute_force(graph, metagraph):
     return counts.sum()
 
 
-@pytest.mark.parametrize("seed", range(7))
+@pytest.mark.parametrize("seed", range(10))
 def test_random_patterns_agree_with_brute_force(seed, method):
     rng = np.random.default_rng(seed)
     with_instances = 0

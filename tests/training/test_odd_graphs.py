@@ -42,7 +42,7 @@ def odd_task(rng):
     return graph, drawn if rng.random() < 0.6 else None, changes | {"hide_attributes": float(rng.choice([0, 0.5]))}
 
 
-@pytest.mark.parametrize("seeds", [range(start, start + 15) for start in (0, 15)], ids=str)
+@pytest.mark.parametrize("seeds", [range(start, start + 20) for start in (0, 20)], ids=str)
 def test_odd_graphs(seeds):
     trained = 0
     for seed in seeds:
