@@ -97,10 +97,10 @@ def dashboard(home: Path, environment: Mapping[str, str] | None = None) -> Itera
 
 
 @contextmanager
-def chromium() -> Iterator[Browser]:
+def chromium(*flags: str) -> Iterator[Browser]:
     """The Chromium on PATH, or else Playwright's own."""
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[*QUIET, *flags])
 
 
 class Tab:

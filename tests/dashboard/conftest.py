@@ -10,10 +10,13 @@ NO_ANIMATIONS = """{
   document.adoptedStyleSheets = [sheet];
 }"""
 
+# A test's page is too short-lived to repay optimising its scripts or collecting its garbage, and no core is spare.
+FRUGAL = "--js-flags=--no-turbofan --no-maglev --single-threaded --min-semi-space-size=64 --initial-old-space-size=1024"
+
 
 @pytest.fixture(scope="session")
 def browser():
-    with chromium() as launched:
+    with chromium(FRUGAL) as launched:
         yield launched
 
 

@@ -13,6 +13,7 @@ _YEAR_FIRST = rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?{_TIME}|(?:19|20)\d\d-(?:0[1-9]|1[0-
 _YEAR_LAST = rf"(?:\d\d?[-/]\d\d?[-/]\d\d(?:\d\d)?|\d\d?\.\d\d?\.\d{{4}}|\d\d\.\d\d\.\d\d){_TIME}"
 _IN_WORDS = rf"(?:[a-z]{{3,9}}, )?(?:\d\d?\.?[ -]{_MONTH},?[ -]|{_MONTH} \d\d?(?:st|nd|rd|th)?,? )\d\d(?:\d\d)?{_TIME}"
 _PACKED = rf"(?:19|20)?\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]){_TIME}"
+_DATE = re.compile(f"{_YEAR_FIRST}|{_YEAR_LAST}|{_IN_WORDS}")
 # From 1954 or 1979 on, and clear of digits such as 2024013112 and 202401311230.
 _COUNTED = {("D", "1899-12-30"): (2e4, 6e4), ("s", "1970"): (3e8, 1.97e9), ("ms", "1970"): (3e11, 4e12)}
 
@@ -23,7 +24,7 @@ def names_a_date(header: str) -> bool:
 
 def look_like_dates(header: str, text: pd.Series) -> bool:
     """``text`` is in lower case, with no missing values. Bare digits are dates only if the header says so."""
-    if text.str.fullmatch(f"{_YEAR_FIRST}|{_YEAR_LAST}|{_IN_WORDS}").mean() >= 0.8:
+    if text.map(_DATE.fullmatch).count() >= 0.8 * len(text):  # `str.fullmatch` would parse the pattern at every call
         return bool(_parse(text[:50], True).notna().mean() >= 0.8)
     dated = names_a_date(header) or text.str.contains(":").all()
     return bool(dated and text.str.fullmatch(_PACKED).all())
@@ -74,7 +75,7 @@ def _parse(text: pd.Series, day_first: bool) -> pd.Series:
     text = text.str.replace(r"^(69|[7-9]\d)(\d{4})\b", r"19\1\2", regex=True)
     text = text.str.replace(r"^(\d{6})\b", r"20\1", regex=True)
     dates = as_dates(pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce"))
-    others = dates.isna() & text.str.casefold().str.fullmatch(f"{_YEAR_FIRST}|{_YEAR_LAST}|{_IN_WORDS}")
+    others = dates.isna() & text.str.casefold().str.fullmatch(_DATE.pattern)
     for year_first, cells in text[others].groupby(text.str.match(r"\d{4}")):
         found = pd.to_datetime(cells, format="mixed", dayfirst=day_first and not year_first, utc=True, errors="coerce")
         dates[cells.index] = as_dates(found)
