@@ -53,7 +53,7 @@ def spread(values: Iterable[float], scale: float = 100, digits: int = 1) -> str:
 def keep_seeds(name: str, table: pd.DataFrame) -> None:
     """Every seed's figures go beside the page that gives their means."""
     SEEDS.mkdir(exist_ok=True)
-    table.round(4).to_csv(SEEDS / f"{name}.csv", index=False)
+    table.round(4).convert_dtypes().to_csv(SEEDS / f"{name}.csv", index=False)
 
 
 def chosen(*parts: Callable[[], None]) -> None:

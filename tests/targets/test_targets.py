@@ -10,6 +10,7 @@ from torch.nn import functional
 
 import metascope as ms
 from metascope.targets.kinds import fitted_target
+from metascope.targets.metrics import balanced_threshold
 from toys import library
 
 
@@ -142,3 +143,15 @@ def test_a_column_or_a_link_that_copies_the_label_is_pointed_out():
     }
     found = ms.label_copies(ms.from_tables({"book": books, "review": reviews}, edges))
     assert {each.split(" alone")[0] for each in found} == {"The link to genre", "The column 'verdict' of review"}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_threshold_of_two_classes_has_the_best_expected_macro_f1(seed):
+    chances = np.random.default_rng(seed).beta(1, 1 + 3 * seed, 300)
+
+    def expected(threshold):
+        """Each node counts as positive and as negative, weighted by its chances."""
+        truth, weights = np.repeat([True, False], 300), np.r_[chances, 1 - chances]
+        return metrics.f1_score(truth, np.tile(chances > threshold, 2), sample_weight=weights, average="macro")
+
+    assert expected(balanced_threshold(chances)) == pytest.approx(max(map(expected, np.linspace(0.5, 0.02, 49))))

@@ -70,7 +70,8 @@ class Classes(Target):
             gradient = np.r_[slope, misses.sum(axis=0) + OFFSET_PENALTY * offsets]
             return prior - self._log_likelihood(scaled + offsets, truth), gradient
 
-        log_slope, *offsets = minimize(loss, np.zeros(1 + self.outputs), jac=True, method="L-BFGS-B").x
+        # L-BFGS-B would wake the BLAS threads, which then spin on the cores that the next epoch needs.
+        log_slope, *offsets = minimize(loss, np.zeros(1 + self.outputs), jac=True, method="TNC").x
         shifts = offsets - np.exp(log_slope) * np.log(class_weights)
         decoding = Decoding(float(np.exp(-log_slope)), tuple(shifts.tolist()))
         return decoding._replace(threshold=self.threshold(self.estimates(logits, decoding), truth))

@@ -46,9 +46,11 @@ def best_threshold(truth: np.ndarray, chances: np.ndarray) -> float:
 def balanced_threshold(chances: np.ndarray) -> float:
     """The threshold with the best expected Macro-F1 of two classes; among equals, the nearest to one half."""
     tried = np.linspace(0.5, 0.02, 49)
-    called = chances > tried[:, None]
-    positive = 2 * (called @ chances) / (called.sum(axis=1) + chances.sum() + 1e-9)
-    negative = 2 * (~called @ (1 - chances)) / ((~called).sum(axis=1) + (1 - chances).sum() + 1e-9)
+    ordered = np.sort(chances).astype(float)
+    passed_over = np.searchsorted(ordered, tried, side="right")
+    called, expected, missed = len(ordered) - passed_over, ordered.sum(), np.r_[0, ordered.cumsum()][passed_over]
+    positive = 2 * (expected - missed) / (called + expected + 1e-9)
+    negative = 2 * (passed_over - missed) / (passed_over + len(ordered) - expected + 1e-9)
     return round(float(tried[(positive + negative).argmax()]), 2)
 
 
