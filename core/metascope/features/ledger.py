@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from metascope.features.reach import Reach, Role
+from metascope.features.reach import Reach, Role, Weights
 from metascope.features.scene import Scene
 from metascope.features.slots import INSTANCES
 from metascope.features.strongest import strongest_in_rows
@@ -96,10 +96,10 @@ class Ledger:
         self.add_instances(reach, (contribution * share).reshape(len(self.rows), -1).sum(axis=1))
         return contribution * (1 - share)
 
-    def add_terms(self, reach: Reach, weights: sparse.csr_array, effects: np.ndarray, centred: bool) -> None:
+    def add_terms(self, reach: Reach, weights: Weights, effects: np.ndarray, centred: bool) -> None:
         """Each row reads the nodes with these ``weights``, and a unit of each term has these ``effects`` on it."""
         attributes, vocabulary = self.scene.attributes, self.scene.vocabulary
-        self._terms[self._reader(reach)].append(sparse.csr_array((weights @ attributes.terms).multiply(effects)))
+        self._terms[self._reader(reach)].append(sparse.csr_array((weights @ attributes.terms) * effects))
         if centred:
             read = {t: weights[:, span] @ attributes.present[span] for t, span in self.scene.graph.spans.items()}
             usual = (effects * vocabulary.usual) @ vocabulary.of_column

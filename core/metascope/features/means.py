@@ -9,7 +9,7 @@ from scipy import sparse
 from metascope.features.blocks import Block, Reading, RowIndex
 from metascope.features.evidence import FLOOR
 from metascope.features.ledger import Ledger
-from metascope.features.reach import Fill
+from metascope.features.reach import Fill, Weights
 from metascope.features.reduction import Evening
 from metascope.features.scene import Scene, SignalName
 from metascope.features.slots import LABELS, PLACE, SPREAD_LABELS
@@ -40,8 +40,10 @@ class _Linear(Block):
         return raw[:: max(1, len(raw) // FITTED_ROWS)]
 
 
-def _mixed(weights: sparse.csr_array, values: torch.Tensor) -> torch.Tensor:
+def _mixed(weights: Weights, values: torch.Tensor) -> torch.Tensor:
     """``weights @ values``. The values may be some columns of a large matrix, not worth copying for a role."""
+    if isinstance(weights, np.ndarray):
+        return torch.from_numpy(weights) @ values
     if weights.nnz < len(values):
         values = values[weights.indices]
         weights = sparse.csr_array(
@@ -99,7 +101,7 @@ class Mean(_Linear):
         if self.signal == "topology":
             ledger.add(reach, reach.types_read(scene)[0], PLACE, "rest", (raw.numpy() * effects).sum(axis=1))
             return
-        weights = sparse.csr_array(reach.weights(scene, ledger.rows).multiply(scene.attributes.factors))
+        weights = reach.weights(scene, ledger.rows) @ sparse.diags_array(scene.attributes.factors)
         ledger.add_terms(reach, weights, effects @ scene.signals.reduction.basis[:, : self.dimensions].T, centred=True)
 
 

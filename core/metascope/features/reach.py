@@ -5,7 +5,7 @@ Each reach is a linear map from all nodes to the nodes of one type. ``mean`` app
 """
 
 from collections.abc import Callable, Hashable
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 import torch
@@ -22,6 +22,8 @@ from metascope.metagraphs.columns import shape_key
 
 Fill = Callable[[torch.Tensor, str], torch.Tensor]
 """Stands in for the scene's filling within one training step, so that gradients reach the sampler."""
+Weights: TypeAlias = sparse.csr_array | np.ndarray
+"""Some targets x all nodes. They are dense where a target reads nearly every node."""
 
 
 class _Reach(Fitted):
@@ -40,12 +42,12 @@ class _Reach(Fitted):
         """What the map depends on, besides the graph and the filling."""
         return self.model_dump_json()
 
-    def matrix(self, scene: Scene, rows: np.ndarray) -> sparse.csr_array:
+    def matrix(self, scene: Scene, rows: np.ndarray) -> Weights:
         raise NotImplementedError
 
-    def weights(self, scene: Scene, rows: np.ndarray) -> sparse.csr_array:
+    def weights(self, scene: Scene, rows: np.ndarray) -> Weights:
         """``matrix``, kept for the latest rows: an explanation asks for it several times."""
-        of_rows = scene.latest("weights", rows.tobytes(), dict[str, sparse.csr_array])
+        of_rows = scene.latest("weights", rows.tobytes(), dict[str, Weights])
         if (key := self.model_dump_json()) not in of_rows:
             of_rows[key] = self.matrix(scene, rows)
         return of_rows[key]
@@ -210,13 +212,13 @@ class Wider(_Reach):
             found[readers] = self.spreading.transform(scene.graph, blanked)[at]
         return found
 
-    def matrix(self, scene: Scene, rows: np.ndarray) -> sparse.csr_array:
+    def matrix(self, scene: Scene, rows: np.ndarray) -> np.ndarray:
         """Spreading is symmetric, so what reaches a node is what would spread from it."""
         starts, part = torch.zeros(scene.graph.size, len(rows)), scene.folds % self.parts
         starts[scene.targets.start + rows, np.arange(len(rows))] = 1
         weights = self.spreading.transform(scene.graph, starts).numpy()
         weights[scene.targets] *= part[:, None] != part[rows]
-        return sparse.csr_array(weights.T)
+        return weights.T
 
 
 Reach = Annotated[Own | Role | Wider, Discriminated(discriminator="kind")]
