@@ -68,7 +68,7 @@ def switch_drawing(dataset: str, drawing_id: str, enabled: bool) -> None:
 def copy_drawing(dataset: str, drawing_id: str, new_id: str) -> None:
     with editing(state.require_graph(dataset)) as drawings:
         drawing = drawings.require(drawing_id)
-        open_drawing(dataset, drawings.add(drawing.but(name=drawing.name and f"{drawing.name} copy"), new_id))
+        open_drawing(dataset, drawings.add(drawings.copy_of(drawing), new_id))
 
 
 def delete_drawing(dataset: str, drawing_id: str) -> None:

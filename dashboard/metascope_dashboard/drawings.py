@@ -42,7 +42,7 @@ class DrawingSet:
         if graph.labels and not self.workspace.has_had_drawings(graph.name):
             for number, metagraph in enumerate(ms.default_metagraphs(graph)):
                 # Fixed ids, so that two tabs opening a new dataset together make one set.
-                self.save(ms.Drawing.of(metagraph).but(id=f"{number:02x}", name="", colour=number))
+                self.save(ms.Drawing.of(metagraph).but(id=f"{number:02x}", colour=number))
 
     @property
     def present(self) -> dict[str, ms.Drawing]:
@@ -93,15 +93,19 @@ class DrawingSet:
         if drawing_id in self.present and drawing in (drawing.but(**seen), drawing.but(**wanted)):
             self.change(drawing_id, **(self._renaming(drawing, wanted) | wanted))
             return drawing_id
-        return self.add(drawing.but(**({"name": drawing.name and f"{drawing.name} copy"} | wanted)))
+        return self.add(self.copy_of(drawing).but(**(self._renaming(drawing, wanted) | wanted)))
+
+    def copy_of(self, drawing: ms.Drawing) -> ms.Drawing:
+        return drawing if drawing.name in ("", self._in_words(drawing)) else drawing.but(name=f"{drawing.name} copy")
 
     def _renaming(self, drawing: ms.Drawing, wanted: dict[str, Any]) -> dict[str, Any]:
-        """A name that the search gave describes the pattern, so it must follow an edit."""
-        before = Entry.of(drawing, self.graph).metagraph if drawing.name else None
-        if before is None or drawing.name != ms.spoken_name(before, self.graph):
-            return {}
-        after = Entry.of(drawing.but(**wanted), self.graph).metagraph
-        return {"name": ms.spoken_name(after, self.graph) if after else ""}
+        """A name that describes the pattern must follow an edit."""
+        described = drawing.name and drawing.name == self._in_words(drawing)
+        return {"name": self._in_words(drawing.but(**wanted))} if described else {}
+
+    def _in_words(self, drawing: ms.Drawing) -> str:
+        metagraph = Entry.of(drawing, self.graph).metagraph
+        return ms.spoken_name(metagraph, self.graph) if metagraph else ""
 
     def switch_on(self, drawing: ms.Drawing) -> str:
         """Add it, or switch on the drawing that has its pattern, which takes on its origin. Returns the id."""

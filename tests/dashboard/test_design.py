@@ -83,8 +83,11 @@ def test_roles_explain_themselves_and_typos_keep_the_drawing(tab):
 def test_the_gallery(tab, request):
     page, cards = tab.page, tab.page.locator(".gallery").first.locator(".card")
     graph, count = ms.load(request.node.name), len(ms.Workspace().drawings(request.node.name))
+    assert [m.name for m in ms.Workspace().metagraphs(graph)] == [m.name for m in ms.default_metagraphs(graph)]
     tab.click(cards.first.get_by_text("Copy"))
     expect(cards.last).to_contain_text("Same as")
+    tab.type("Notation", "(b:book)--(s:shelf)")
+    expect(tab.field("Name")).to_have_value("its shelf")
     tab.click(cards.first.get_by_text("On", exact=True))
     expect(cards.first).to_have_class(re.compile("off"))
     tab.click(cards.nth(1).get_by_text("Delete"))
