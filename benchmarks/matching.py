@@ -22,7 +22,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 import torch
-from reporting import GRAPHS, heading, row, timed
+from reporting import GRAPHS, heading, keep_seeds, row, timed
 from scipy import sparse
 
 import metascope as ms
@@ -150,7 +150,7 @@ def best_of(work: partial, times: int) -> tuple[float, list[torch.Tensor]]:
 
 def reference(graphs: dict[str, ms.Graph]) -> None:
     heading("Reference patterns, best of 5", ["Graph", "Pattern", "DuckDB ms", "Metascope ms", "Ratio", "Peak MB"])
-    ratios = []
+    figures = []
     for name, title, text in (*PATTERNS, *CONDITIONED):
         graph = with_columns(graphs[name])
         database = database_of(graph)
@@ -164,8 +164,11 @@ def reference(graphs: dict[str, ms.Graph]) -> None:
         with_metascope(graph, metagraph, x)
         peak = tracemalloc.get_traced_memory()[1] + 2 * sum(tensor.nbytes for tensor in found)
         tracemalloc.stop()
-        ratios.append(theirs / ours)
-        row(name, title, f"{theirs * 1e3:,.1f}", f"{ours * 1e3:.1f}", f"{ratios[-1]:.1f}", f"{peak / 1e6:.0f}")
+        figures.append((name, title, theirs * 1e3, ours * 1e3, theirs / ours, peak / 1e6))
+        row(name, title, *(f"{figure:,.1f}" for figure in figures[-1][2:]))
+    table = pd.DataFrame(figures, columns=["graph", "pattern", "duckdb_ms", "metascope_ms", "ratio", "peak_mb"])
+    keep_seeds("matching", table.round(1))
+    ratios = table["ratio"].tolist()
     print(f"\nGeometric mean {geometric_mean(ratios):.1f}x, least {min(ratios):.1f}x")
     plain, conditioned = (geometric_mean(part) for part in (ratios[: len(PATTERNS)], ratios[len(PATTERNS) :]))
     print(f"Without conditions {plain:.1f}x, with conditions {conditioned:.1f}x")
