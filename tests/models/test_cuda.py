@@ -43,6 +43,12 @@ def test_a_run_from_cuda_is_saved_applied_and_explained_with_or_without_it(name,
     assert why.sentences == ms.explain(opened, run.ids[-1]).sentences
 
 
+def test_a_seed_repeats_its_run_exactly():
+    graph = ms.load("wordnet-verbs")
+    first, second = (ms.train(graph, device="cuda", epochs=25).arrays["logits"] for _ in range(2))
+    np.testing.assert_array_equal(first, second)
+
+
 def test_a_huge_graph_trains_from_disk_on_cuda(monkeypatch):
     monkeypatch.setattr("metascope.graph.graph.HUGE", 0)
     monkeypatch.setattr("metascope.spilling.SMALLEST", 100)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import torch
 from torch import nn
+from torch.nn import functional
 
 from metascope.fitted import Fitted
 from metascope.models.randomness import Dropout
@@ -78,7 +79,8 @@ class SharedWeights(nn.Module):
     def forward(self, own: torch.Tensor) -> torch.Tensor:
         gains, recipe = self.gains[self.block_of], self.recipe
         of_own = 1 + (recipe.own_weights - 1) * self.in_space + recipe.summary_gain * (gains - 1) * self.is_summary
-        common = self.common.index_select(0, self.places) * (gains * self.in_space)[:, None]
+        # On CUDA, the gradient of `index_select` adds up in no fixed order, and a seed would not repeat its run.
+        common = functional.embedding(self.places, self.common) * (gains * self.in_space)[:, None]
         return common.addcmul(own, of_own[:, None])
 
 

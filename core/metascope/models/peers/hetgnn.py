@@ -25,6 +25,7 @@ class MeanState(nn.Module):
         self.lstm = nn.LSTM(width, -(-width // 2), batch_first=True, bidirectional=True)
 
     def forward(self, steps: torch.Tensor) -> torch.Tensor:
+        self.lstm.flatten_parameters()  # cuDNN wants them in one piece, which those of a copy are not
         return self.lstm(steps)[0].mean(dim=1)[:, : steps.shape[2]]
 
 
