@@ -5,10 +5,13 @@ import pandas as pd
 import pytest
 import torch
 from known_answers import bank
+from scipy.optimize import minimize
+from scipy.special import log_softmax
 from sklearn import metrics
 from torch.nn import functional
 
 import metascope as ms
+from metascope.targets.classes import OFFSET_PENALTY, SLOPE_PENALTY
 from metascope.targets.kinds import fitted_target
 from metascope.targets.metrics import balanced_threshold
 from toys import library
@@ -116,6 +119,21 @@ def test_where_the_classes_drift_the_epoch_is_chosen_by_its_calibrated_probabili
     run = ms.train(graph, [], split=split, epochs=10)
     misses = (run.probabilities.to_numpy() - graph.labels.matrix)[split.validation]
     assert run.history["validation_loss"].min() == pytest.approx(np.square(misses).sum(axis=1).mean(), rel=1e-3)
+
+
+@pytest.mark.parametrize("scale", [0.01, 1, 100])
+def test_calibration_finds_the_optimum_whatever_the_scale_of_the_logits(scale):
+    rng, labels = np.random.default_rng(0), labels_of(2000, 1000)
+    logits = (scale * (rng.normal(size=(3000, 2)) + labels.matrix) + [0.5, -0.5]).astype(np.float32)
+
+    def loss(point):
+        log_slope, offsets = point[0], point[1:]
+        penalty = (SLOPE_PENALTY * log_slope**2 + OFFSET_PENALTY * offsets @ offsets) / 2
+        return penalty - log_softmax(np.exp(log_slope) * logits + offsets, axis=1)[labels.matrix].sum()
+
+    found = fitted_target(labels, np.arange(3000)).calibrate(logits, labels.matrix, np.ones(2))
+    point = np.r_[-np.log(found.temperature), found.offsets]
+    assert loss(point) - minimize(loss, point, method="Nelder-Mead").fun < 0.01
 
 
 def test_a_random_split_does_not_drift():

@@ -71,7 +71,8 @@ class Classes(Target):
             return prior - self._log_likelihood(scaled + offsets, truth), gradient
 
         # L-BFGS-B would wake the BLAS threads, which then spin on the cores that the next epoch needs.
-        log_slope, *offsets = minimize(loss, np.zeros(1 + self.outputs), jac=True, method="TNC").x
+        start = np.zeros(1 + self.outputs)
+        log_slope, *offsets = minimize(loss, start, jac=True, method="TNC", options={"maxfun": 2000}).x
         shifts = offsets - np.exp(log_slope) * np.log(class_weights)
         decoding = Decoding(float(np.exp(-log_slope)), tuple(shifts.tolist()))
         return decoding._replace(threshold=self.threshold(self.estimates(logits, decoding), truth))
