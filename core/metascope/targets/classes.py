@@ -70,8 +70,8 @@ class Classes(Target):
             gradient = np.r_[slope, misses.sum(axis=0) + OFFSET_PENALTY * offsets]
             return prior - self._log_likelihood(scaled + offsets, truth), gradient
 
-        # L-BFGS-B would wake the BLAS threads, which then spin on the cores that the next epoch needs.
         start = np.zeros(1 + self.outputs)
+        # L-BFGS-B would wake the BLAS threads, which then spin on the cores that the next epoch needs.
         log_slope, *offsets = minimize(loss, start, jac=True, method="TNC", options={"maxfun": 2000}).x
         shifts = offsets - np.exp(log_slope) * np.log(class_weights)
         decoding = Decoding(float(np.exp(-log_slope)), tuple(shifts.tolist()))
